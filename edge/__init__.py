@@ -1,0 +1,1 @@
+"""The on-device runtime. It imports nothing from the other packages, and never torch."""

@@ -1,0 +1,24 @@
+"""The mouth crop that models read."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from lipedge.edge.frame import Pixels
+from lipedge.edge.region import Region, cut_averaged
+
+
+@dataclass(frozen=True, slots=True)
+class CropSize:
+    width: int  # pixels that the mouth region is scaled to
+    height: int
+    margin: int = 0  # more pixels on every side, from which training shifts and scales
+
+
+def crop_mouth(pixels: Pixels, mouth: Region, size: CropSize) -> Pixels:
+    """Return the mouth region, levelled and grey: height × width, plus the margin."""
+    width, height = size.width + 2 * size.margin, size.height + 2 * size.margin
+    region = mouth.scaled(width / size.width, height / size.height)
+    grey = cv2.cvtColor(cut_averaged(pixels, region, width, height), cv2.COLOR_BGR2GRAY)
+    return np.asarray(grey, np.uint8)

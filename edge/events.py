@@ -1,0 +1,86 @@
+"""The typed values that every output shares. Times are seconds on the source's clock."""
+
+import dataclasses
+import secrets
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from typing import ClassVar, Literal
+
+StateName = Literal["no_face", "ready", "speaking"]
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What one utterance said."""
+
+    text: str | None  # None when the reader is not sure
+    best: str | None  # its best guess regardless; None only if there was nothing to read
+    confidence: float  # 0..1
+
+
+@dataclass(frozen=True, slots=True)
+class Utterance:
+    """Someone spoke and has finished. Act on `text`, never on `best`."""
+
+    type: ClassVar[str] = "utterance"
+    id: str  # unique across runs
+    time: datetime  # by the wall clock, when it was reported
+    text: str | None
+    best: str | None
+    confidence: float
+    start: float
+    end: float
+    at: float  # the time of the frame that it was reported on
+
+
+@dataclass(frozen=True, slots=True)
+class Partial:
+    """The words so far, for display. The utterance may yet change them or be "not sure"."""
+
+    type: ClassVar[str] = "partial"
+    best: str  # empty when earlier words are taken back
+    at: float
+
+
+@dataclass(frozen=True, slots=True)
+class State:
+    type: ClassVar[str] = "state"
+    state: StateName
+    at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Stats:
+    """Totals for a stream that has ended."""
+
+    type: ClassVar[str] = "stats"
+    frames: int  # read
+    dropped: int  # by a live source, because the reader was busy
+    seconds: float
+
+
+Event = Utterance | Partial | State | Stats
+
+
+class UtteranceStamper:
+    """Gives utterances the id and wall-clock time that let a consumer drop a repeat or a late one."""
+
+    def __init__(self) -> None:
+        self._run = secrets.token_hex(4)
+        self._count = 0
+
+    def stamp(self, reading: Reading, start: float, end: float, at: float) -> Utterance:
+        self._count += 1
+        now = datetime.now(timezone.utc)
+        text, best, confidence = reading.text, reading.best, reading.confidence
+        return Utterance(f"{self._run}-{self._count}", now, text, best, confidence, start, end, at)
+
+
+def to_json(value: Event | Reading) -> dict[str, object]:
+    """The JSON object that `--json` prints."""
+    fields: dict[str, object] = {} if isinstance(value, Reading) else {"type": value.type}
+    for name, field in dataclasses.asdict(value).items():
+        if isinstance(field, datetime):
+            field = field.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        fields[name] = round(field, 3) if isinstance(field, float) else field
+    return fields

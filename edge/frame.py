@@ -1,0 +1,27 @@
+"""The value that a source hands to the rest of the path."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """One upright picture and when it was taken."""
+
+    pixels: Pixels  # height × width × 3, BGR
+    time: float  # seconds since the source's first frame
+
+    def __post_init__(self) -> None:
+        pixels = self.pixels
+        if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3 or not pixels.size:
+            raise ValueError(
+                f"a frame holds height × width × 3 uint8 pixels (BGR), "
+                f"not {pixels.dtype} of shape {pixels.shape}"
+            )
+        if not np.isfinite(self.time):
+            raise ValueError(f"a frame's time is a finite number of seconds, not {self.time}")

@@ -1,0 +1,85 @@
+"""Frames in, mouth crops at a steady rate out. Training and reading both go through here."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from lipedge.edge.crop import CropSize, crop_mouth
+from lipedge.edge.errors import NoFaceError, SourceError
+from lipedge.edge.frame import Frame
+from lipedge.edge.resample import Resampler, Sample
+from lipedge.edge.tracking import Tracker
+
+# Seconds without a mouth that are blended over. Across a longer gap, whole words would be made up.
+MAX_GAP = 0.35
+MAX_CLIP_SECONDS = 120.0
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """What one frame gave."""
+
+    samples: list[Sample]
+    broken: bool  # the samples before this frame have no continuation
+
+
+class MouthStream:
+    def __init__(self, tracker: Tracker, size: CropSize, rate: float) -> None:
+        self._tracker = tracker
+        self._size = size
+        self._resampler = Resampler(rate)
+        self._seen: float | None = None  # when a mouth was last seen, within this unbroken run
+        self.missing = False  # whether the last frame showed no mouth
+
+    @property
+    def has_mouth(self) -> bool:
+        return self._seen is not None
+
+    def reset(self) -> None:
+        self._tracker.reset()
+        self._resampler.reset()
+        self._seen = None
+        self.missing = False
+
+    def push(self, frame: Frame) -> Step:
+        broken = self._seen is not None and abs(frame.time - self._seen) > MAX_GAP
+        if broken:
+            self._resampler.reset()
+            self._seen = None
+        mouth = self._tracker.track(frame)
+        self.missing = mouth is None
+        if mouth is None:
+            return Step([], broken)
+        self._seen = frame.time
+        crop = crop_mouth(frame.pixels, mouth, self._size)
+        return Step(self._resampler.push(crop, frame.time), broken)
+
+    def read_clip(self, frames: Iterable[Frame], name: str) -> list[list[Sample]]:
+        """Return each unbroken run of samples in a clip. `name` is for error messages."""
+        self.reset()
+        runs: list[list[Sample]] = [[]]
+        count, first = 0, 0.0
+        for count, frame in enumerate(frames, start=1):
+            if count == 1:
+                first = frame.time
+            if frame.time - first > MAX_CLIP_SECONDS:
+                raise SourceError(
+                    f"{name} is longer than {MAX_CLIP_SECONDS:.0f} s, the limit for one utterance. "
+                    "Use `lipedge run` for a long video."
+                )
+            step = self.push(frame)
+            if step.broken:
+                runs.append([])
+            runs[-1] += step.samples
+        self.reset()
+        if not count:
+            raise SourceError(f"{name} holds no frames")
+        if not any(runs):
+            raise no_face_error(name, count)
+        return [run for run in runs if run]
+
+
+def no_face_error(name: str, frames: int) -> NoFaceError:
+    return NoFaceError(
+        f"no face in {name} ({frames} frames). "
+        "If the picture shows only the mouth, add --mouth full."
+    )

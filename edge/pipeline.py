@@ -1,0 +1,57 @@
+"""The synchronous core: push frames in, get events out. It knows no I/O."""
+
+from collections.abc import Iterable, Sequence
+
+from lipedge.edge.events import Event, Partial, Reading, State, StateName, UtteranceStamper
+from lipedge.edge.frame import Frame
+from lipedge.edge.mouth_stream import MouthStream
+from lipedge.edge.sentence.recogniser import SentenceRecogniser, Spoken
+
+
+class Pipeline:
+    def __init__(self, mouths: MouthStream, recogniser: SentenceRecogniser) -> None:
+        self._mouths = mouths
+        self._recogniser = recogniser
+        self._stamper = UtteranceStamper()
+        self.reset()
+
+    def reset(self) -> None:
+        self._mouths.reset()
+        self._recogniser.reset()
+        self._state: StateName | None = None
+        self._partial = ""
+        self._time = 0.0
+
+    def push(self, frame: Frame) -> list[Event]:
+        self._time = frame.time
+        step = self._mouths.push(frame)
+        spoken = self._recogniser.flush(face_lost=True) if step.broken else []
+        for sample in step.samples:
+            spoken += self._recogniser.push(sample)
+        return [*self._utterances(spoken), *self._state_change(), *self._partial_change()]
+
+    def flush(self) -> list[Event]:
+        events = self._utterances(self._recogniser.flush(face_lost=self._mouths.missing))
+        self.reset()
+        return events
+
+    def read(self, frames: Iterable[Frame], name: str) -> Reading:
+        self.reset()
+        return self._recogniser.read(self._mouths.read_clip(frames, name))
+
+    def _utterances(self, spoken: Sequence[Spoken]) -> list[Event]:
+        return [self._stamper.stamp(s.reading, s.start, s.end, self._time) for s in spoken]
+
+    def _state_change(self) -> list[Event]:
+        state: StateName = "no_face"
+        if self._mouths.has_mouth:
+            state = "speaking" if self._recogniser.speaking else "ready"
+        before, self._state = self._state, state
+        return [] if state == before else [State(state, self._time)]
+
+    def _partial_change(self) -> list[Event]:
+        before, self._partial = self._partial, self._recogniser.so_far()
+        withdrawn_with_utterance = not self._recogniser.speaking
+        if self._partial == before or withdrawn_with_utterance:
+            return []
+        return [Partial(self._partial, self._time)]

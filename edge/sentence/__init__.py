@@ -1,0 +1,1 @@
+"""Reads word sequences with a CTC model."""

@@ -1,0 +1,123 @@
+"""Reads sentences from mouth crops: from a whole clip, or from an unbroken stream."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from lipedge.edge.engines import EngineLoader
+from lipedge.edge.events import Reading
+from lipedge.edge.model import GRAMMAR_FILE, Model
+from lipedge.edge.resample import Sample
+from lipedge.edge.sentence.decoder import NOTHING, Decoder
+from lipedge.edge.sentence.endpoint import SPEECH, Endpointer, Progress
+from lipedge.edge.sentence.grammar import AnyWords, Grammar, read_grammar
+from lipedge.edge.sentence.labels import word_labels
+from lipedge.edge.sentence.scorer import Scorer, Scores
+
+_LEAD_STEPS = 4  # A first word can score just before the speech output rises.
+_TWITCH = 0.3  # seconds; unreadable movement shorter than this is not reported at all
+
+
+@dataclass(frozen=True, slots=True)
+class Spoken:
+    reading: Reading
+    start: float  # seconds on the source's clock
+    end: float
+
+
+def choose_grammar(model: Model, grammar: Path | bool) -> Grammar:
+    """A grammar file, or True for the model's own if it has one, or False for none."""
+    labels = word_labels(model.manifest.words)
+    if isinstance(grammar, Path):
+        return read_grammar(grammar, labels)
+    if grammar and model.manifest.has_grammar:
+        return read_grammar(model.folder / GRAMMAR_FILE, labels)
+    return AnyWords(labels.values())
+
+
+class SentenceRecogniser:
+    def __init__(self, model: Model, grammar: Grammar, load: EngineLoader) -> None:
+        manifest = model.manifest
+        self._scorer = Scorer(model, load)
+        self._decoder = Decoder(manifest.words, grammar, manifest.threshold)
+        self._endpointer = Endpointer(manifest.rate)
+        self._delay = manifest.delay
+        self._lead: deque[Scores] = deque(maxlen=_LEAD_STEPS)
+        self._times: deque[float] = deque()  # of the crops that the model has yet to describe
+
+    @property
+    def speaking(self) -> bool:
+        return self._endpointer.start is not None
+
+    def so_far(self) -> str:
+        return self._decoder.so_far()
+
+    def read(self, runs: Sequence[Sequence[Sample]]) -> Reading:
+        """Read a clip that holds one utterance. The face was lost between its runs."""
+        self.reset()
+        runs_with_speech = 0
+        for run in runs:
+            steps = [self._scorer.push(sample.crop) for sample in run] + self._scorer.flush()
+            runs_with_speech += any(scores.speech >= SPEECH for scores in steps)
+            for scores in steps:
+                self._decoder.push(scores)
+        reading = self._decoder.reading() if runs_with_speech else NOTHING
+        self.reset()
+        return _distrusted(reading) if runs_with_speech > 1 else reading
+
+    def push(self, sample: Sample) -> list[Spoken]:
+        scores = self._scorer.push(sample.crop)
+        self._times.append(sample.time)
+        if len(self._times) <= self._delay:  # These describe the time before the first crop.
+            return []
+        return self._step(scores, self._times.popleft())
+
+    def flush(self, *, face_lost: bool = False) -> list[Spoken]:
+        """End the stream, and with it any utterance under way."""
+        steps = self._scorer.flush()
+        spoken = []
+        for scores, time in zip(steps[len(steps) - len(self._times) :], self._times, strict=True):
+            spoken += self._step(scores, time, may_be_cut=face_lost)
+        spoken += self._finish(may_be_cut=face_lost)
+        self.reset()
+        return spoken
+
+    def reset(self) -> None:
+        self._scorer.reset()
+        self._decoder.reset()
+        self._endpointer.reset()
+        self._lead.clear()
+        self._times.clear()
+
+    def close(self) -> None:
+        self._scorer.close()
+
+    def _step(self, scores: Scores, time: float, *, may_be_cut: bool = False) -> list[Spoken]:
+        self._lead.append(scores)
+        if not self.speaking and scores.speech < SPEECH:
+            return []
+        while self._lead:
+            self._decoder.push(self._lead.popleft())
+        if not self._endpointer.push(scores.speech, time, self._decoder.progress()):
+            return []
+        return self._finish(may_be_cut=may_be_cut)
+
+    def _finish(self, *, may_be_cut: bool) -> list[Spoken]:
+        endpoint = self._endpointer
+        if endpoint.start is None:
+            return []
+        reading = self._decoder.reading()
+        # "call home", cut from "call home later" by a passing hand, is another command.
+        if endpoint.overran or (may_be_cut and self._decoder.progress() is not Progress.FINISHED):
+            reading = _distrusted(reading)
+        twitch = reading.text is None and endpoint.spoken < _TWITCH
+        spoken = [] if twitch else [Spoken(reading, endpoint.start, endpoint.end)]
+        self._decoder.reset()
+        endpoint.reset()
+        return spoken
+
+
+def _distrusted(reading: Reading) -> Reading:
+    """Part of the utterance was not seen, so no score can vouch for it."""
+    return Reading(None, reading.best, 0.0)

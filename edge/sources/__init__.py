@@ -1,0 +1,75 @@
+"""Cameras, streams, video files and image folders, as upright frames with timestamps."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from lipedge.edge.errors import SourceError
+from lipedge.edge.frame import Frame
+from lipedge.edge.sources.base import Source
+from lipedge.edge.sources.camera import CameraSource
+from lipedge.edge.sources.images import DEFAULT_FPS, ImageFolderSource
+from lipedge.edge.sources.live import LiveSource
+from lipedge.edge.sources.video import VideoSource
+
+__all__ = ["DEFAULT_FPS", "Source", "between", "open_clip", "open_source"]
+
+_NETWORK_SCHEMES = ("http", "https", "rtsp", "rtsps")
+_TIME_ROUNDING = 1e-6
+
+
+def open_source(
+    source: int | str | os.PathLike[str] = 0, *, realtime: bool = False, fps: float = DEFAULT_FPS
+) -> Source:
+    """Open a camera number, a `v4l2://`, `rtsp://` or `http://` URL, a video or an image folder.
+
+    A camera or stream hands over its newest frame and counts the others in `dropped`. A file gives
+    every frame, unless `realtime` paces it like a camera. `fps` is an image folder's rate.
+    """
+    if isinstance(source, int) or (isinstance(source, str) and re.fullmatch(r"\d{1,4}", source)):
+        return LiveSource(CameraSource(int(source)))
+    recording: Source
+    if isinstance(source, str) and (url := re.match(r"(\w{2,})://(.*)", source)):
+        scheme = url[1].lower()
+        if scheme == "v4l2":
+            return LiveSource(CameraSource(url[2]))
+        if scheme not in _NETWORK_SCHEMES:
+            raise SourceError(
+                f"cannot open a {scheme}:// source. Use a camera number, a file, a folder, or "
+                f"one of {', '.join(f'{known}://' for known in ('v4l2', *_NETWORK_SCHEMES))}."
+            )
+        recording = VideoSource(f"{scheme}://{url[2]}")
+        if recording.is_live:
+            return LiveSource(recording)
+    elif re.match(r"/dev/(video\d|v4l/)", os.fspath(source)):
+        return LiveSource(CameraSource(os.fspath(source)))
+    else:
+        recording = open_clip(Path(source), fps=fps)
+    return LiveSource(recording, pace=True) if realtime else recording
+
+
+def open_clip(path: Path, *, fps: float = DEFAULT_FPS) -> Source:
+    """Open a video file or an image folder."""
+    try:
+        if path.is_dir():
+            return ImageFolderSource(path, fps)
+        if path.stat().st_size == 0 and path.is_file():
+            raise SourceError(f"cannot open {path}: the file is empty")
+    except OSError as error:
+        raise SourceError(f"cannot open {path}: {error.strerror}") from error
+    return VideoSource(path)
+
+
+def between(source: Source, start: float | None, end: float | None) -> Iterator[Frame]:
+    """The frames from `start` up to `end`, in seconds. Without one, that side is open."""
+    found = False
+    for frame in source:
+        if end is not None and frame.time >= end - _TIME_ROUNDING:
+            break
+        if start is None or frame.time >= start - _TIME_ROUNDING:
+            found = True
+            yield frame
+    if not found:
+        until = "its end" if end is None else f"{end:g} s"
+        raise SourceError(f"{source.name} has no frames between {start or 0:g} s and {until}")

@@ -1,0 +1,45 @@
+"""A local camera, through OpenCV."""
+
+import time
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from lipedge.edge.errors import SourceError
+from lipedge.edge.frame import Frame
+from lipedge.edge.sources.base import Source
+
+
+class CameraSource(Source):
+    """A camera's number, or the path of a V4L2 device."""
+
+    def __init__(self, device: int | str) -> None:
+        self.name = f"camera {device}"
+        backend = cv2.CAP_ANY if isinstance(device, int) else cv2.CAP_V4L2
+        # OpenCV would print a warning for each backend it tries.
+        level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+        try:
+            self._capture = cv2.VideoCapture(device, backend)
+        finally:
+            cv2.utils.logging.setLogLevel(level)
+        if not self._capture.isOpened():
+            raise SourceError(
+                f"cannot open {self.name}. Check that it is plugged in, that no other program "
+                "holds it, and that you may use it (on Linux, be in the `video` group)."
+            )
+
+    def __iter__(self) -> Iterator[Frame]:
+        origin: float | None = None
+        while True:
+            ok, pixels = self._capture.read()
+            # Stamped on arrival: a camera's stated rate is wrong as soon as the light is low.
+            now = time.perf_counter()
+            if not ok:
+                raise SourceError(f"{self.name} stopped sending frames. Was it unplugged?")
+            if origin is None:
+                origin = now
+            yield Frame(np.asarray(pixels, np.uint8), now - origin)
+
+    def close(self) -> None:
+        self._capture.release()

@@ -1,0 +1,82 @@
+"""The second tracker: the `mediapipe` package's FaceLandmarker."""
+
+import importlib.metadata
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from lipedge.edge.errors import ModelError
+from lipedge.edge.frame import Floats, Frame
+from lipedge.edge.region import Region
+from lipedge.edge.tracking.mouth import RegionSmoother, mouth_region
+
+# Releases whose libraries hold no telemetry endpoint. The `mediapipe` extra pins the same ones.
+QUIET_RELEASES = ("0.10.18", "0.10.33")
+
+_INSTALL = 'In a clone of lipedge, run: pip install ".[mediapipe]"'
+
+
+def check_mediapipe() -> None:
+    try:
+        version = importlib.metadata.version("mediapipe")
+    except importlib.metadata.PackageNotFoundError:
+        raise ModelError(f"the mediapipe tracker needs the mediapipe package. {_INSTALL}") from None
+    if version not in QUIET_RELEASES:
+        raise ModelError(
+            f"mediapipe {version} may send usage telemetry, so lipedge will not load it. {_INSTALL}"
+        )
+
+
+class LandmarkerTracker:
+    def __init__(self, bundle: Path) -> None:
+        check_mediapipe()
+        self._bundle = bundle.read_bytes()
+        self._smoother = RegionSmoother()
+        self._open()
+
+    def _open(self) -> None:
+        try:
+            import mediapipe
+
+            vision = mediapipe.tasks.vision
+            options = vision.FaceLandmarkerOptions(
+                mediapipe.tasks.BaseOptions(model_asset_buffer=self._bundle),
+                running_mode=vision.RunningMode.VIDEO,
+            )
+            self._landmarker: Any = vision.FaceLandmarker.create_from_options(options)
+        except (ImportError, OSError) as error:
+            raise ModelError(
+                f"mediapipe cannot start: {error}. On Debian or Ubuntu it needs the packages "
+                "libegl1, libgl1, libgles2 and libglib2.0-0."
+            ) from error
+        self._mediapipe = mediapipe
+        self._milliseconds = -1
+
+    def landmarks(self, frame: Frame) -> Floats | None:
+        # cvtColor's result is contiguous. With padded rows MediaPipe silently finds no face.
+        rgb = cv2.cvtColor(frame.pixels, cv2.COLOR_BGR2RGB)
+        image = self._mediapipe.Image(self._mediapipe.ImageFormat.SRGB, rgb)
+        self._milliseconds = max(round(frame.time * 1000), self._milliseconds + 1)
+        faces = self._landmarker.detect_for_video(image, self._milliseconds).face_landmarks
+        if not faces:
+            return None
+        height, width = rgb.shape[:2]
+        return np.array([(p.x * width, p.y * height, p.z * width) for p in faces[0]], np.float32)
+
+    def track(self, frame: Frame) -> Region | None:
+        landmarks = self.landmarks(frame)
+        if landmarks is None:
+            self._smoother.reset()
+            return None
+        return self._smoother.smooth(mouth_region(landmarks), frame.time)
+
+    def reset(self) -> None:
+        self._smoother.reset()
+        if self._milliseconds >= 0:  # It has no reset of its own, and its clock cannot go back.
+            self._landmarker.close()
+            self._open()
+
+    def close(self) -> None:
+        self._landmarker.close()

@@ -1,0 +1,3 @@
+from lipedge.cli import main
+
+main()

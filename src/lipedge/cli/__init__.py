@@ -1,0 +1,50 @@
+"""The command line. Each command has a module of its own."""
+
+import importlib.metadata
+import logging
+import signal
+import sys
+from typing import Annotated
+
+import cv2
+import typer
+
+from lipedge.cli import evaluate, fetch, read, run, train
+from lipedge.cli.output import StderrHandler, print_error
+from lipedge.edge.errors import LipedgeError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(run.run)
+app.command()(read.read)
+app.command("eval")(evaluate.evaluate)
+app.add_typer(train.app, name="train")
+app.command()(fetch.fetch)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(importlib.metadata.version("lipedge"))
+        raise typer.Exit
+
+
+@app.callback()
+def _lipedge(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Lip reading on the device: a camera in, text out, with no microphone and no cloud."""
+
+
+def main() -> None:
+    log = logging.getLogger("lipedge")
+    log.addHandler(StderrHandler())
+    log.setLevel(logging.INFO)
+    # Our pictures are too small to gain from OpenCV's threads, which cost CPU time to wake.
+    cv2.setNumThreads(1)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Stop as cleanly as on Ctrl-C.
+    try:
+        app(prog_name="lipedge")
+    except (LipedgeError, OSError) as error:
+        print_error(error)
+        sys.exit(1)

@@ -1,0 +1,43 @@
+"""`lipedge read`"""
+
+from typing import Annotated
+
+import typer
+
+from lipedge.cli import options
+from lipedge.cli.output import describe, print_error, print_json, stdout
+from lipedge.edge.errors import LipedgeError
+from lipedge.edge.events import to_json
+from lipedge.edge.sources import DEFAULT_FPS
+
+
+def read(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Videos or image folders.")],
+    model: options.Model = None,
+    grammar: options.Grammar = None,
+    no_grammar: options.NoGrammar = False,
+    mouth: options.Mouth = "track",
+    tracker: options.Tracker = "onnx",
+    engine: options.Engine = "auto",
+    threads: options.Threads = 1,
+    fps: options.Fps = DEFAULT_FPS,
+    json: options.Json = False,
+) -> None:
+    """Read clips that hold one utterance each."""
+    failed = False
+    with options.open_reader(model, grammar, no_grammar, mouth, tracker, engine, threads) as reader:
+        for path in files:
+            try:
+                reading = reader.read(path, fps=fps)
+            except LipedgeError as error:
+                failed = True
+                print_error(error)
+                if json:
+                    print_json({"path": path, "error": str(error)})
+                continue
+            if json:
+                print_json({"path": path, **to_json(reading)})
+            else:
+                name = f"{typer.format_filename(path)}: " if len(files) > 1 else ""
+                stdout.print(name + describe(reading.text))
+    raise typer.Exit(int(failed))

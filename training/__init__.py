@@ -1,0 +1,1 @@
+"""Datasets, networks and recipes. Needs the `train` extra."""

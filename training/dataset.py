@@ -1,0 +1,121 @@
+"""Turns the clips of a `clips.csv` into examples, through the runtime's own crop and resampler."""
+
+import io
+import logging
+import zipfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from lipedge.edge.clips import Clip
+from lipedge.edge.errors import DatasetError, NoFaceError
+from lipedge.edge.files import sha256, write_whole
+from lipedge.edge.frame import Pixels
+from lipedge.edge.mouth_stream import MouthStream
+from lipedge.edge.sources import between, open_clip
+from lipedge.edge.text import words_of
+from lipedge.training.example import Example
+from lipedge.training.timings import moving_span, read_align
+
+log = logging.getLogger(__name__)
+
+_TRAINING_SPLITS = ("", "train")
+_VALIDATION_SPLITS = ("val", "valid", "validation", "dev")
+_MISSING_CROPS = 2  # a first or last word may lack this many, before its clip is left out
+_FACELESS_START = 10  # this many clips without a face before any with one: the corpus has none
+
+
+def split_clips(
+    clips: Sequence[Clip], share: float, seed: int
+) -> tuple[list[Clip], list[Clip]]:
+    """Return the training and validation clips. Those of any other split are never opened."""
+    usable = [clip for clip in clips if words_of(clip.text)]
+    if len(usable) < len(clips):
+        log.warning("leaving out %d clips that have no text", len(clips) - len(usable))
+    training = [clip for clip in usable if clip.split in _TRAINING_SPLITS]
+    validation = [clip for clip in usable if clip.split in _VALIDATION_SPLITS]
+    if len(training) < (1 if validation else 2):
+        raise DatasetError("training needs at least two clips whose split is `train` or empty")
+    if validation:
+        return training, validation
+    count = min(max(round(share * len(training)), 1), len(training) - 1)
+    held = set(np.random.default_rng(seed).permutation(len(training))[:count].tolist())
+    return (
+        [clip for index, clip in enumerate(training) if index not in held],
+        [clip for index, clip in enumerate(training) if index in held],
+    )
+
+
+class ExampleLoader:
+    """Tracking takes longer than an epoch, so crops can be kept in a folder between runs.
+
+    `settings` names whatever else the crops depend on, such as the tracker and the crop's size.
+    """
+
+    def __init__(
+        self, mouths: MouthStream, rate: float, fps: float, cache: Path | None, settings: str
+    ) -> None:
+        self._mouths, self._rate, self._fps = mouths, rate, fps
+        self._cache, self._settings = cache, settings
+
+    def load(self, clip: Clip) -> Example:
+        """Raises NoFaceError if the face is missing for some of the speech."""
+        crops, origin, whole = self._cached_crops(clip)
+        words = words_of(clip.text)
+        align = clip.path.with_suffix(".align")
+        timings = read_align(align, origin, self._rate) if align.is_file() else ()
+        if clip.start is not None or clip.end is not None:
+            timings = tuple(t for t in timings if 0 <= (t.start + t.end) / 2 < len(crops))
+        if timings and tuple(timed.word for timed in timings) != words:
+            raise DatasetError(f"the words in {align} are not the table's: {clip.text!r}")
+        if timings:
+            start, end = timings[0].start, timings[-1].end
+            whole = start >= -_MISSING_CROPS and end <= len(crops) + _MISSING_CROPS
+        else:
+            start, end = moving_span(crops, self._rate)
+        if not whole:
+            raise NoFaceError(f"the face is lost during the speech in {clip.path}")
+        speech = float(np.clip(start, 0, len(crops) - 1)), float(np.clip(end, 1, len(crops)))
+        return Example(crops, words, speech, timings)
+
+    def _cached_crops(self, clip: Clip) -> tuple[Pixels, float, bool]:
+        if self._cache is None or not clip.path.is_file():
+            return self._crops(clip)
+        status = clip.path.stat()
+        version = (clip.path.resolve(), status.st_size, status.st_mtime_ns, clip.start, clip.end)
+        entry = self._cache / f"{sha256(repr((version, self._settings)).encode())}.npz"
+        try:
+            with np.load(entry) as stored:
+                return stored["crops"], float(stored["origin"]), bool(stored["whole"])
+        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+            crops, origin, whole = self._crops(clip)
+        buffer = io.BytesIO()
+        np.savez(buffer, crops=crops, origin=origin, whole=whole)
+        write_whole(entry, buffer.getvalue())
+        return crops, origin, whole
+
+    def _crops(self, clip: Clip) -> tuple[Pixels, float, bool]:
+        """The longest unbroken run, the time of its first crop, and whether it is the only run."""
+        with open_clip(clip.path, fps=self._fps) as source:
+            runs = self._mouths.read_clip(between(source, clip.start, clip.end), source.name)
+        run = max(runs, key=len)
+        crops = np.stack([sample.crop for sample in run]).round().astype(np.uint8)
+        return crops, run[0].time, len(runs) == 1
+
+
+def load_examples(loader: ExampleLoader, clips: Iterable[Clip]) -> list[Example]:
+    """A clip without a face is left out, with a warning. One that cannot be read stops the run."""
+    examples, failures = [], []
+    for clip in clips:
+        try:
+            examples.append(loader.load(clip))
+        except NoFaceError as error:
+            failures.append(error)
+            if not examples and len(failures) == _FACELESS_START:
+                break
+    if not examples:
+        raise failures[0]
+    for failure in failures:
+        log.warning("leaving out a clip: %s", failure)
+    return examples

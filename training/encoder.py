@@ -1,0 +1,66 @@
+"""The network that turns one 8-frame window into a feature vector."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from lipedge.edge.window import WINDOW_FRAMES
+
+_MOTION_GAIN = 4.0  # brings the differences between frames up to the scale of a frame
+
+
+class WindowEncoder(nn.Module):
+    """Frames are stacked as channels: 2D convolutions are the fast ones on every engine."""
+
+    def __init__(self, height: int, width: int, features: int, channels: int = 32) -> None:
+        super().__init__()
+        self.convolutions = nn.Sequential(
+            _convolution(WINDOW_FRAMES, channels, kernel=5, stride=2),
+            _convolution(channels, 2 * channels, stride=2),
+            _convolution(2 * channels, 2 * channels),
+            _convolution(2 * channels, 3 * channels, stride=2),
+            _convolution(3 * channels, 3 * channels),
+            nn.Dropout2d(0.1),
+        )
+        flat = 3 * channels * math.ceil(height / 8) * math.ceil(width / 8)
+        self.project = nn.Linear(flat, features)
+
+    def forward(self, windows: Tensor) -> Tensor:
+        """batch × 8 × height × width grey levels → batch × features"""
+        frames = standardise(windows)
+        middle = WINDOW_FRAMES // 2
+        motion = (frames[:, 1:] - frames[:, :-1]) * _MOTION_GAIN
+        return self._encode(torch.cat([frames[:, middle : middle + 1], motion], dim=1))
+
+    def slide(self, crops: Tensor, starts: Tensor) -> Tensor:
+        """`forward` on the windows that begin at `starts`, preparing each crop only once."""
+        frames = standardise(crops)
+        motion = (frames[1:] - frames[:-1]) * _MOTION_GAIN
+        count, middle = len(frames) - WINDOW_FRAMES + 1, WINDOW_FRAMES // 2
+        if torch.is_autocast_enabled(crops.device.type):
+            half = torch.get_autocast_dtype(crops.device.type)
+            frames, motion = frames.to(half), motion.to(half)
+        # Stacked channels last, as the convolutions want them: any other order costs a third more.
+        planes = [frames[middle:], *(motion[i:] for i in range(WINDOW_FRAMES - 1))]
+        stacks = torch.stack([plane[:count] for plane in planes], dim=3).index_select(0, starts)
+        return self._encode(stacks.permute(0, 3, 1, 2))
+
+    def _encode(self, stacks: Tensor) -> Tensor:
+        features: Tensor = self.project(self.convolutions(stacks).permute(0, 2, 3, 1).flatten(1))
+        return features
+
+
+def standardise(crops: Tensor) -> Tensor:
+    """Give each crop zero mean and unit spread, which removes exposure and flicker."""
+    # Scaled down first, so that the squares fit in half precision.
+    centred = (crops - crops.mean(dim=(-2, -1), keepdim=True)) / 16
+    return centred / torch.sqrt((centred * centred).mean(dim=(-2, -1), keepdim=True) + 1e-3)
+
+
+def _convolution(before: int, after: int, kernel: int = 3, stride: int = 1) -> nn.Module:
+    return nn.Sequential(
+        nn.Conv2d(before, after, kernel, stride, padding=kernel // 2, bias=False),
+        nn.BatchNorm2d(after),
+        nn.ReLU(inplace=True),
+    )

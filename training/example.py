@@ -1,0 +1,20 @@
+"""One clip, ready to train on."""
+
+from dataclasses import dataclass
+
+from lipedge.edge.frame import Pixels
+
+
+@dataclass(frozen=True, slots=True)
+class TimedWord:
+    word: str
+    start: float  # in crops from the example's first
+    end: float
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    crops: Pixels  # time × height × width, at the model's rate, with the margin
+    words: tuple[str, ...]
+    speech: tuple[float, float]  # start and end, in crops
+    timings: tuple[TimedWord, ...] = ()  # empty unless the corpus has them

@@ -1,0 +1,1 @@
+"""The `sentence` recipe: word sequences, read with CTC."""

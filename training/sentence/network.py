@@ -1,0 +1,77 @@
+"""The window encoder and the causal sequence stage behind it."""
+
+import torch
+from torch import Tensor, nn
+
+from lipedge.edge.window import WINDOW_FRAMES
+from lipedge.training.encoder import WindowEncoder
+
+# The outputs of a step describe the crop this many steps earlier, so they have seen what follows.
+DELAY = 6
+FEATURES = 192
+_DILATIONS = (1, 2, 4, 1, 2, 4)
+STATE_SHAPE = (1, 2 * sum(_DILATIONS), FEATURES)
+
+
+class _Block(nn.Module):
+    """A causal convolution in time with three taps, as matrix products."""
+
+    def __init__(self, dilation: int) -> None:
+        super().__init__()
+        self.dilation = dilation
+        self.norm = nn.LayerNorm(FEATURES)
+        self.mix = nn.Sequential(
+            nn.Linear(3 * FEATURES, FEATURES),
+            nn.ReLU(),
+            nn.Dropout(0.15),
+            nn.Linear(FEATURES, FEATURES),
+        )
+
+    def forward(self, steps: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:
+        gap = self.dilation
+        line = torch.cat([past, self.norm(steps)], dim=1)
+        taps = torch.cat([line[:, : -2 * gap], line[:, gap:-gap], line[:, 2 * gap :]], dim=2)
+        return steps + self.mix(taps), line[:, -2 * gap :]
+
+
+class SequenceStage(nn.Module):
+    """Causal, with explicit state. It remembers 28 steps, so it cannot drift in a long stream."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.blocks = nn.ModuleList(_Block(dilation) for dilation in _DILATIONS)
+        self.norm = nn.LayerNorm(FEATURES)
+
+    def forward(self, steps: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """batch × time × features, and the state before → the same shape, and the state after"""
+        after, row = [], 0
+        for block, dilation in zip(self.blocks, _DILATIONS, strict=True):
+            steps, past = block(steps, state[:, row : row + 2 * dilation])
+            after.append(past)
+            row += 2 * dilation
+        return self.norm(steps), torch.cat(after, dim=1)
+
+
+class SentenceNetwork(nn.Module):
+    def __init__(self, height: int, width: int, labels: int) -> None:
+        super().__init__()
+        self.encoder = WindowEncoder(height, width, FEATURES)
+        self.sequence = SequenceStage()
+        self.ctc = nn.Linear(FEATURES, labels)
+        self.speech = nn.Linear(FEATURES, 1)
+        # Training only: which word each step lies in, where the corpus has timings.
+        self.step_word = nn.Linear(FEATURES, labels)
+        self.window_word = nn.Linear(FEATURES, labels)
+
+    def hidden(self, features: Tensor) -> Tensor:
+        """Run the sequence stage over whole streams, from the empty state."""
+        state = features.new_zeros(len(features), *STATE_SHAPE[1:])
+        steps: Tensor = self.sequence(features, state)[0]
+        return steps
+
+    @torch.no_grad()
+    def probabilities(self, crops: Tensor) -> Tensor:
+        """One clip's crops → time × (each label's probability, then that of speech)"""
+        led = torch.cat([crops[:1].expand(WINDOW_FRAMES - 1, -1, -1), crops])
+        steps = self.hidden(self.encoder.slide(led, torch.arange(len(crops)))[None])[0]
+        return torch.cat([self.ctc(steps).softmax(dim=1), self.speech(steps).sigmoid()], dim=1)
