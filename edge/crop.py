@@ -13,12 +13,13 @@ from lipedge.edge.region import Region, cut_averaged
 class CropSize:
     width: int  # pixels that the mouth region is scaled to
     height: int
+    zoom: float = 1.0  # above 1, only the middle of the region is shown, in more detail
     margin: int = 0  # more pixels on every side, from which training shifts and scales
 
 
 def crop_mouth(pixels: Pixels, mouth: Region, size: CropSize) -> Pixels:
     """Return the mouth region, levelled and grey: height × width, plus the margin."""
     width, height = size.width + 2 * size.margin, size.height + 2 * size.margin
-    region = mouth.scaled(width / size.width, height / size.height)
+    region = mouth.scaled(width / size.width / size.zoom, height / size.height / size.zoom)
     grey = cv2.cvtColor(cut_averaged(pixels, region, width, height), cv2.COLOR_BGR2GRAY)
     return np.asarray(grey, np.uint8)

@@ -38,7 +38,7 @@ class Partial:
     """The words so far, for display. The utterance may yet change them or be "not sure"."""
 
     type: ClassVar[str] = "partial"
-    best: str  # empty when earlier words are taken back
+    best: str | None  # None when earlier words are taken back
     at: float
 
 
@@ -63,7 +63,7 @@ Event = Utterance | Partial | State | Stats
 
 
 class UtteranceStamper:
-    """Gives utterances the id and wall-clock time that let a consumer drop a repeat or a late one."""
+    """Adds the id and wall-clock time that let a consumer drop a repeated or late utterance."""
 
     def __init__(self) -> None:
         self._run = secrets.token_hex(4)

@@ -29,6 +29,7 @@ class Manifest(BaseModel):
     recipe: Literal["sentence"]
     crop_width: _Side
     crop_height: _Side
+    crop_zoom: Annotated[float, Field(ge=0.25, le=4)]
     rate: Annotated[float, Field(ge=1, le=240)]  # crops a second
     # The encoder takes grey levels, and gives each crop zero mean and unit spread itself.
     normalisation: Literal["per-crop"]
@@ -42,7 +43,7 @@ class Manifest(BaseModel):
 
     @property
     def crop(self) -> CropSize:
-        return CropSize(self.crop_width, self.crop_height)
+        return CropSize(self.crop_width, self.crop_height, self.crop_zoom)
 
 
 @dataclass(frozen=True, slots=True)

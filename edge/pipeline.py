@@ -19,7 +19,7 @@ class Pipeline:
         self._mouths.reset()
         self._recogniser.reset()
         self._state: StateName | None = None
-        self._partial = ""
+        self._partial: str | None = None
         self._time = 0.0
 
     def push(self, frame: Frame) -> list[Event]:
@@ -51,7 +51,7 @@ class Pipeline:
 
     def _partial_change(self) -> list[Event]:
         before, self._partial = self._partial, self._recogniser.so_far()
-        withdrawn_with_utterance = not self._recogniser.speaking
-        if self._partial == before or withdrawn_with_utterance:
+        # Once the speech has ended, its utterance replaces the partial text.
+        if self._partial == before or not self._recogniser.speaking:
             return []
         return [Partial(self._partial, self._time)]

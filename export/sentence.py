@@ -25,19 +25,19 @@ class _Step(nn.Module):
 
     def __init__(self, network: SentenceNetwork) -> None:
         super().__init__()
-        self.sequence, self.ctc, self.speech = network.sequence, network.ctc, network.speech
+        self.network = network
 
-    def forward(self, features: Tensor, state: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        steps, state = self.sequence(features[:, None], state)
-        hidden = steps.flatten(1)
-        return self.ctc(hidden).softmax(dim=1), self.speech(hidden).sigmoid(), state
+    def forward(self, features: Tensor, state: Tensor) -> tuple[Tensor, ...]:
+        steps, state = self.network.sequence(features[:, None], state)
+        return *self.network.outputs(steps.flatten(1)), state
 
 
 def write_graphs(network: SentenceNetwork, height: int, width: int, folder: Path) -> None:
     window = {"window": torch.zeros(1, WINDOW_FRAMES, height, width)}
     _export(network.encoder, window, ["features"], folder / ENCODER_FILE)
     step = {"features": torch.zeros(1, FEATURES), "state": torch.zeros(STATE_SHAPE)}
-    _export(_Step(network), step, ["labels", "speech", "next_state"], folder / SEQUENCE_FILE)
+    outputs = ["labels", "saying", "speech", "next_state"]
+    _export(_Step(network), step, outputs, folder / SEQUENCE_FILE)
 
 
 def _export(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], path: Path) -> None:
@@ -61,7 +61,7 @@ def check_parity(network: SentenceNetwork, model: Model, clips: Sequence[Floats]
     gaps = []
     for crops in clips:
         scorer.reset()
-        ours = [[*scores.labels, scores.speech] for scores in map(scorer.push, crops)]
+        ours = [[*s.labels, *s.saying, s.speech] for s in map(scorer.push, crops)]
         gaps.append(np.abs(network.probabilities(torch.from_numpy(crops)).numpy() - ours).max())
     scorer.close()
     gap = float(np.max(gaps))

@@ -23,8 +23,8 @@ class Take:
 def augment(crops: Pixels, size: CropSize, rate: float, rng: Generator) -> Take:
     """Return one random variation of crops that were cut with a margin."""
     pictures = _reframe(crops, size, rng)
-    pictures = _add_noise(_relight(_defocus(pictures, rng), rng), rng)
-    return _retime(pictures, rate, rng)
+    pictures = _blemish(_defocus(pictures, rng), rng)
+    return _retime(_add_noise(_relight(pictures, rng), rng), rate, rng)
 
 
 def _reframe(crops: Pixels, size: CropSize, rng: Generator) -> Floats:
@@ -51,6 +51,21 @@ def _defocus(pictures: Floats, rng: Generator) -> Floats:
     blurred = np.stack([cv2.GaussianBlur(picture, (5, 5), 1.0) for picture in pictures])
     amount = rng.uniform(0, 1) if rng.random() < 0.25 else rng.uniform(-0.8, 0)
     return np.asarray(pictures + (blurred - pictures) * amount, np.float32)
+
+
+def _blemish(pictures: Floats, rng: Generator) -> Floats:
+    """Add motion from elsewhere in the clip, or freeze a patch, so that no one detail decides."""
+    count, height, width = pictures.shape
+    still = pictures.mean(axis=0)
+    if rng.random() < 0.4:
+        elsewhere = np.roll(pictures[::-1], rng.integers(count), axis=0)
+        pictures = pictures + (elsewhere - still) * np.float32(rng.uniform(0, 0.3))
+    if rng.random() < 0.25:
+        rows, columns = (int(side * rng.uniform(0.15, 0.45)) for side in (height, width))
+        top, left = rng.integers(height - rows), rng.integers(width - columns)
+        patch = np.s_[..., top : top + rows, left : left + columns]
+        pictures[patch] = still[patch]
+    return pictures
 
 
 def _relight(pictures: Floats, rng: Generator) -> Floats:

@@ -26,9 +26,7 @@ _MISSING_CROPS = 2  # a first or last word may lack this many, before its clip i
 _FACELESS_START = 10  # this many clips without a face before any with one: the corpus has none
 
 
-def split_clips(
-    clips: Sequence[Clip], share: float, seed: int
-) -> tuple[list[Clip], list[Clip]]:
+def split_clips(clips: Sequence[Clip], share: float, seed: int) -> tuple[list[Clip], list[Clip]]:
     """Return the training and validation clips. Those of any other split are never opened."""
     usable = [clip for clip in clips if words_of(clip.text)]
     if len(usable) < len(clips):

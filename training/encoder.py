@@ -7,7 +7,12 @@ from torch import Tensor, nn
 
 from lipedge.edge.window import WINDOW_FRAMES
 
-_MOTION_GAIN = 4.0  # brings the differences between frames up to the scale of a frame
+# The network gets one frame and the seven differences between frames. The two differences around
+# that frame say the most. At equal weight, it learns the older five by heart instead: so they are
+# turned down, and hidden from it for half of its training windows.
+FOCUS = WINDOW_FRAMES - 2  # the frame that the features are mostly about
+_GAINS = (1.0, 0.5, 0.5, 0.5, 0.5, 0.5, 2.0, 2.0)
+_OLDER = slice(1, FOCUS)
 
 
 class WindowEncoder(nn.Module):
@@ -29,21 +34,24 @@ class WindowEncoder(nn.Module):
     def forward(self, windows: Tensor) -> Tensor:
         """batch × 8 × height × width grey levels → batch × features"""
         frames = standardise(windows)
-        middle = WINDOW_FRAMES // 2
-        motion = (frames[:, 1:] - frames[:, :-1]) * _MOTION_GAIN
-        return self._encode(torch.cat([frames[:, middle : middle + 1], motion], dim=1))
+        planes = [frames[:, FOCUS : FOCUS + 1], frames[:, 1:] - frames[:, :-1]]
+        return self._encode(torch.cat(planes, dim=1) * windows.new_tensor(_GAINS)[:, None, None])
 
     def slide(self, crops: Tensor, starts: Tensor) -> Tensor:
         """`forward` on the windows that begin at `starts`, preparing each crop only once."""
         frames = standardise(crops)
-        motion = (frames[1:] - frames[:-1]) * _MOTION_GAIN
-        count, middle = len(frames) - WINDOW_FRAMES + 1, WINDOW_FRAMES // 2
+        motion = frames[1:] - frames[:-1]
         if torch.is_autocast_enabled(crops.device.type):
             half = torch.get_autocast_dtype(crops.device.type)
             frames, motion = frames.to(half), motion.to(half)
         # Stacked channels last, as the convolutions want them: any other order costs a third more.
-        planes = [frames[middle:], *(motion[i:] for i in range(WINDOW_FRAMES - 1))]
+        count = len(frames) - WINDOW_FRAMES + 1
+        planes = [frames[FOCUS:], *(motion[i:] for i in range(WINDOW_FRAMES - 1))]
         stacks = torch.stack([plane[:count] for plane in planes], dim=3).index_select(0, starts)
+        gains = stacks.new_tensor(_GAINS).repeat(len(starts), 1)
+        if self.training:
+            gains[:, _OLDER] *= torch.rand(len(starts), 1, device=gains.device) < 0.5
+        stacks.flatten(2).mul_(gains.repeat(1, crops.shape[2])[:, None])
         return self._encode(stacks.permute(0, 3, 1, 2))
 
     def _encode(self, stacks: Tensor) -> Tensor:

@@ -34,7 +34,7 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
     """Push every singular value towards 1, with five Newton-Schulz steps."""
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonalise(matrix.T).T
-    x = matrix / (matrix.norm() + 1e-7)
+    x: Tensor = matrix / (matrix.norm() + 1e-7)
     for _ in range(5):
         gram = x @ x.T
         x = 3.4445 * x + (-4.775 * gram + 2.0315 * gram @ gram) @ x

@@ -10,9 +10,9 @@ from lipedge.edge.sentence.labels import BLANK
 
 _WIDTH = 8
 _NEXT_WORDS = 4  # the likeliest words that a prefix is extended by, each step
-# Beyond the beam, the best prefix in this many other grammar states lives on. So even when the
-# lips fit the grammar badly, some prefix reaches the end of a sentence and can be the best guess.
-_OTHER_STATES = 8
+# Beyond the beam, the best prefix of this many other lengths lives on, and the best whole sentence.
+# So even when the lips fit the grammar badly, there is a sentence to give as the best guess.
+_OTHER_LENGTHS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,10 +65,14 @@ class BeamSearch:
     def _prune(self, grown: dict[tuple[int, ...], _Prefix]) -> None:
         ranked = sorted(grown.items(), key=lambda item: -item[1].on_blank - item[1].on_word)
         self._beam = dict(ranked[:_WIDTH])
-        states = {prefix.state for prefix in self._beam.values()}
+        lengths = set(map(len, self._beam))
+        most = len(lengths) + _OTHER_LENGTHS
+        has_sentence = any(self._grammar.accepts(prefix.state) for prefix in self._beam.values())
         for labels, prefix in ranked[_WIDTH:]:
-            if prefix.state not in states and len(self._beam) < _WIDTH + _OTHER_STATES:
-                states.add(prefix.state)
+            first_sentence = not has_sentence and self._grammar.accepts(prefix.state)
+            if first_sentence or (len(labels) not in lengths and len(lengths) < most):
+                has_sentence |= first_sentence
+                lengths.add(len(labels))
                 self._beam[labels] = prefix
         scale = ranked[0][1].on_blank + ranked[0][1].on_word
         self._log_scale += math.log(scale) if scale else -math.inf

@@ -2,19 +2,16 @@
 
 import math
 
+import numpy as np
+
 from lipedge.edge.events import Reading
 from lipedge.edge.sentence.beam import BeamSearch, Hypothesis
 from lipedge.edge.sentence.endpoint import Progress
 from lipedge.edge.sentence.grammar import Grammar
-from lipedge.edge.sentence.labels import FIRST_WORD
+from lipedge.edge.sentence.labels import FIRST_WORD, SMOOTHING
 from lipedge.edge.sentence.scorer import Scores
 
 NOTHING = Reading(text=None, best=None, confidence=0.0)
-
-
-def confidence(hypothesis: Hypothesis) -> float:
-    """The probability per word: the sentence's own, to the power of one over its length."""
-    return min(math.exp(hypothesis.log_probability / max(len(hypothesis.labels), 1)), 1.0)
 
 
 class Decoder:
@@ -24,9 +21,11 @@ class Decoder:
 
     def reset(self) -> None:
         self._beam = BeamSearch(self._grammar)
+        self._speech_steps = np.zeros(FIRST_WORD + len(self._words))  # that looked like each label
 
     def push(self, scores: Scores) -> None:
         self._beam.push(scores.labels)
+        self._speech_steps += scores.speech * scores.saying
 
     def progress(self) -> Progress:
         state = self._beam.leader().state
@@ -34,17 +33,29 @@ class Decoder:
             return Progress.UNFINISHED
         return Progress.COULD_END if self._grammar.moves(state) else Progress.FINISHED
 
-    def so_far(self) -> str:
-        """The words until now, or nothing if they would not be trusted as a sentence."""
+    def so_far(self) -> str | None:
+        """The words until now, if there are some and they would be trusted as a sentence."""
         leader = self._beam.leader()
-        return self._spell(leader) if confidence(leader) >= self._threshold else ""
+        trusted = leader.labels and self._confidence(leader) >= self._threshold
+        return self._spell(leader) if trusted else None
 
     def reading(self) -> Reading:
         sentence = self._beam.sentence()
         if sentence is None:  # fewer steps than the shortest sentence has words
             return Reading(None, self._spell(self._beam.leader()) or None, 0.0)
-        best, trust = self._spell(sentence), confidence(sentence)
-        return Reading(best if trust >= self._threshold else None, best, trust)
+        best, confidence = self._spell(sentence), self._confidence(sentence)
+        return Reading(best if confidence >= self._threshold else None, best, confidence)
+
+    def _confidence(self, hypothesis: Hypothesis) -> float:
+        """The probability per word, times the share of the speech that looks like those words.
+
+        The first falls when a word is missing, extra or out of place. It rests on one step a word,
+        so a stranger can score well on it by luck. The second rests on every step.
+        """
+        per_word = math.exp(hypothesis.log_probability / len(hypothesis.labels))
+        explained = self._speech_steps[list(set(hypothesis.labels))].sum()
+        share = explained / max(self._speech_steps.sum(), 1.0) / (1 - SMOOTHING)
+        return min(per_word, 1.0) * min(float(share), 1.0)
 
     def _spell(self, hypothesis: Hypothesis) -> str:
         return " ".join(self._words[label - FIRST_WORD] for label in hypothesis.labels)

@@ -50,7 +50,7 @@ class SentenceRecogniser:
     def speaking(self) -> bool:
         return self._endpointer.start is not None
 
-    def so_far(self) -> str:
+    def so_far(self) -> str | None:
         return self._decoder.so_far()
 
     def read(self, runs: Sequence[Sequence[Sample]]) -> Reading:

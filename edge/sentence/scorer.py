@@ -14,7 +14,8 @@ from lipedge.edge.window import Window
 class Scores:
     """What the model makes of the crop `delay` steps ago."""
 
-    labels: list[float]  # a probability for each CTC label
+    labels: list[float]  # a probability for each CTC label, which marks each word at one step
+    saying: Floats  # for the same labels, the probability that this step lies within that word
     speech: float  # the probability that a sentence is being said
 
 
@@ -36,7 +37,7 @@ class Scorer:
         features = self._encoder.run({"window": self._window.push(crop)})["features"]
         outputs = self._sequence.run({"features": features, "state": self._state})
         self._state = outputs["next_state"]
-        return Scores(outputs["labels"][0].tolist(), outputs["speech"].item())
+        return Scores(outputs["labels"][0].tolist(), outputs["saying"][0], outputs["speech"].item())
 
     def flush(self) -> list[Scores]:
         """Hold the last crop until the model has caught up with it, and start afresh."""

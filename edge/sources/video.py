@@ -64,12 +64,11 @@ class VideoSource(Source):
 
     def __iter__(self) -> Iterator[Frame]:
         period = 1 / float(self._stream.guessed_rate or _ASSUMED_RATE)
-        by_arrival = self.is_live and self._container.format.name in _UNTIMED_FORMATS
         origin: float | None = None
         last = -period
         try:
             for picture in self._decode():
-                stamp = time.monotonic() if by_arrival else picture.time
+                stamp = self._stamp(picture)
                 if stamp is None:  # A bare elementary stream has only a rate.
                     last += period
                 else:
@@ -83,6 +82,15 @@ class VideoSource(Source):
             ) from None
         if last < 0:
             raise SourceError(f"{self.name} holds no frames")
+
+    def _stamp(self, picture: av.VideoFrame) -> float | None:
+        container = self._container.format.name
+        if self.is_live and container in _UNTIMED_FORMATS:
+            return time.monotonic()
+        # AVI stores no presentation times, and FFmpeg's guesses at them come out of order.
+        ticks = picture.dts if container == "avi" else picture.pts
+        unit = self._stream.time_base
+        return None if ticks is None or unit is None else float(ticks * unit)
 
     def _decode(self) -> Iterator[av.VideoFrame]:
         for packet in self._container.demux(self._stream):

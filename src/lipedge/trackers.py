@@ -1,4 +1,4 @@
-"""Builds the tracker that the `mouth` and `tracker` options name, fetching its models if need be."""
+"""Builds the tracker that the `mouth` and `tracker` options name, and fetches its models."""
 
 import re
 from typing import Literal, get_args

@@ -16,7 +16,7 @@ from lipedge.training.augment import augment
 from lipedge.training.example import Example
 from lipedge.training.sentence.network import DELAY
 
-UNTIMED = -100  # a crop inside speech whose word is not known; torch's losses skip this label
+UNTIMED = -1  # a crop inside speech whose word is not known
 
 _CLIPS_PER_STREAM = 2
 _BACKWARDS_SHARE = 0.08

@@ -1,5 +1,6 @@
 """What the sentence network is trained to do."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,14 +9,17 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from lipedge.edge.sentence.labels import BLANK
+from lipedge.edge.sentence.labels import BLANK, FIRST_WORD, SMOOTHING
 from lipedge.edge.window import WINDOW_FRAMES
+from lipedge.training.encoder import FOCUS
 from lipedge.training.sentence.batches import UNTIMED, Labels, Stream, window_starts
 from lipedge.training.sentence.network import DELAY, SentenceNetwork
 
 # The CPU's convolutions are compiled anew for each batch size, so sizes are rounded up to this.
 _WINDOW_MULTIPLE = 32
 _STEPS_PER_WORD = 8  # scales the CTC loss, which is summed, to sit beside the per-step ones
+_MARKING_STEPS = 5  # a timed word is marked no earlier than this before its end
+_NEVER = -30.0  # a log probability; minus infinity would give NaN gradients
 
 
 def sentence_loss(network: SentenceNetwork, streams: Sequence[Stream]) -> Tensor:
@@ -24,31 +28,46 @@ def sentence_loss(network: SentenceNetwork, streams: Sequence[Stream]) -> Tensor
     features = network.encoder.slide(torch.from_numpy(crops), torch.from_numpy(padded))
     features = features[: len(starts)]
     lengths = [len(stream.crops) for stream in streams]
-    hidden = network.hidden(pad_sequence(list(features.split(lengths)), batch_first=True))
+    hidden = network.hidden(pad_sequence(list(torch.split(features, lengths)), batch_first=True))
     hidden = torch.cat([row[:length] for row, length in zip(hidden, lengths, strict=True)])
 
-    labels = _delayed(streams, DELAY)
+    count = network.ctc.out_features
+    targets = [_step_targets(stream, count) for stream in streams]
+    steps = torch.cat([_delayed(each, DELAY) for each in targets])
+    windows = torch.cat([_delayed(each, WINDOW_FRAMES - 1 - FOCUS) for each in targets])
     speech = functional.binary_cross_entropy_with_logits(
-        network.speech(hidden).float().squeeze(1), (labels != BLANK).float()
+        network.speech(hidden).float().squeeze(1), (~steps[:, BLANK]).float()
     )
-    step_words = _word_loss(network.step_word(hidden), labels)
-    window_words = _word_loss(network.window_word(features), _delayed(streams, WINDOW_FRAMES // 2))
-    ctc = _ctc_loss(network.ctc(hidden).float().log_softmax(dim=1).split(lengths), streams)
-    return ctc * _STEPS_PER_WORD / len(hidden) + speech + 2 * step_words + window_words
-
-
-def _delayed(streams: Sequence[Stream], steps: int) -> Tensor:
-    def delay(labels: Labels) -> Labels:
-        return np.pad(labels, (steps, 0), constant_values=BLANK)[: len(labels)]
-
-    return torch.from_numpy(np.concatenate([delay(stream.labels) for stream in streams]))
-
-
-def _word_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    total = functional.cross_entropy(
-        logits.float(), labels, ignore_index=UNTIMED, label_smoothing=0.1, reduction="sum"
+    log_probs = network.ctc(hidden).float().log_softmax(dim=1).split(lengths)
+    return (
+        _ctc_loss(log_probs, streams) * _STEPS_PER_WORD / len(hidden)
+        + speech
+        + 2 * _word_loss(network.step_word(hidden), steps)
+        + _word_loss(network.window_word(features), windows)
     )
-    return total / len(labels)
+
+
+def _step_targets(stream: Stream, count: int) -> Tensor:
+    """crops × labels: each crop's own word, or all of its sentence's if it is not timed."""
+    labels = torch.from_numpy(stream.labels)
+    targets = labels[:, None] == torch.arange(count)
+    for sentence in stream.sentences:
+        span = slice(sentence.start, sentence.end)
+        targets[span, list(sentence.labels)] |= (labels[span] == UNTIMED)[:, None]
+    return targets
+
+
+def _delayed(targets: Tensor, steps: int) -> Tensor:
+    delayed = functional.pad(targets, (0, 0, steps, 0))[: len(targets)]
+    delayed[:steps, BLANK] = True
+    return delayed
+
+
+def _word_loss(logits: Tensor, targets: Tensor) -> Tensor:
+    """Cross-entropy with label smoothing, where any of a step's targets is right."""
+    log_probs = logits.float().log_softmax(dim=1)
+    right = log_probs.masked_fill(~targets, _NEVER).logsumexp(dim=1)
+    return -((1 - SMOOTHING) * right + SMOOTHING * log_probs.mean(dim=1)).mean()
 
 
 def _ctc_loss(log_probs: Sequence[Tensor], streams: Sequence[Stream]) -> Tensor:
@@ -58,17 +77,40 @@ def _ctc_loss(log_probs: Sequence[Tensor], streams: Sequence[Stream]) -> Tensor:
         outside = torch.ones(len(steps), dtype=torch.bool)
         for sentence in stream.sentences:
             span = slice(min(sentence.start + DELAY, len(steps) - 1), sentence.end + DELAY)
-            spans.append(steps[span])
+            within = steps[span]
+            mistimed = _mistimed(stream.labels[sentence.start :], within.shape)
+            spans.append(within.masked_fill(mistimed, _NEVER))
             targets.append(torch.tensor(sentence.labels))
             outside[span] = False
         blanks.append(steps[outside, BLANK])
-    within = functional.ctc_loss(
-        pad_sequence(spans),
+    padded = pad_sequence(spans)
+    lengths = torch.tensor([len(span) for span in spans])
+    # torch's CTC gradient is right only for rows that sum to one, so the mass that the masks took
+    # away is put back before it, and charged after it.
+    kept = padded.logsumexp(dim=2) * (torch.arange(len(padded))[:, None] < lengths)
+    losses = functional.ctc_loss(
+        padded.log_softmax(dim=2),
         torch.cat(targets),
-        torch.tensor([len(span) for span in spans]),
+        lengths,
         torch.tensor([len(target) for target in targets]),
         blank=BLANK,
         reduction="sum",
         zero_infinity=True,
     )
-    return within - torch.cat(blanks).sum()
+    return losses - kept.sum() - torch.cat(blanks).sum()
+
+
+def _mistimed(labels: Labels, shape: torch.Size) -> Tensor:
+    """steps × labels: where a word may not be marked, which for a timed one is all but its end.
+
+    Left free, a causal network marks each word as soon as it can guess it, before it has seen the
+    lips that tell `at` from `in`, or whether the word is finished at all.
+    """
+    labels = labels[: shape[0]]
+    mistimed = torch.zeros(shape, dtype=torch.bool)
+    mistimed[:, np.unique(labels[labels >= FIRST_WORD])] = True
+    edges = np.flatnonzero(np.diff(labels, prepend=BLANK, append=BLANK))
+    for start, end in itertools.pairwise(edges):
+        if labels[start] >= FIRST_WORD:
+            mistimed[max(start, end - _MARKING_STEPS) : end + 1, labels[start]] = False
+    return mistimed

@@ -7,7 +7,7 @@ from lipedge.edge.window import WINDOW_FRAMES
 from lipedge.training.encoder import WindowEncoder
 
 # The outputs of a step describe the crop this many steps earlier, so they have seen what follows.
-DELAY = 6
+DELAY = 7
 FEATURES = 192
 _DILATIONS = (1, 2, 4, 1, 2, 4)
 STATE_SHAPE = (1, 2 * sum(_DILATIONS), FEATURES)
@@ -59,9 +59,8 @@ class SentenceNetwork(nn.Module):
         self.sequence = SequenceStage()
         self.ctc = nn.Linear(FEATURES, labels)
         self.speech = nn.Linear(FEATURES, 1)
-        # Training only: which word each step lies in, where the corpus has timings.
-        self.step_word = nn.Linear(FEATURES, labels)
-        self.window_word = nn.Linear(FEATURES, labels)
+        self.step_word = nn.Linear(FEATURES, labels)  # which word each step lies in
+        self.window_word = nn.Linear(FEATURES, labels)  # the same from one window; training only
 
     def hidden(self, features: Tensor) -> Tensor:
         """Run the sequence stage over whole streams, from the empty state."""
@@ -69,9 +68,14 @@ class SentenceNetwork(nn.Module):
         steps: Tensor = self.sequence(features, state)[0]
         return steps
 
+    def outputs(self, steps: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The probabilities that the runtime reads: `labels`, `saying` and `speech`."""
+        ctc, saying = self.ctc(steps).softmax(dim=1), self.step_word(steps).softmax(dim=1)
+        return ctc, saying, self.speech(steps).sigmoid()
+
     @torch.no_grad()
     def probabilities(self, crops: Tensor) -> Tensor:
-        """One clip's crops → time × (each label's probability, then that of speech)"""
+        """One clip's crops → time × the three outputs, side by side"""
         led = torch.cat([crops[:1].expand(WINDOW_FRAMES - 1, -1, -1), crops])
         steps = self.hidden(self.encoder.slide(led, torch.arange(len(crops)))[None])[0]
-        return torch.cat([self.ctc(steps).softmax(dim=1), self.speech(steps).sigmoid()], dim=1)
+        return torch.cat(self.outputs(steps), dim=1)

@@ -74,7 +74,9 @@ def _show(events: Iterable[Event]) -> None:
                 case Utterance(text=text):
                     stdout.print(describe(text))
                 case Partial(best=best):
-                    status.update(Text(f"{best} ...", style="dim"), refresh=True)
+                    status.update(
+                        Text(f"{best or _STATES['speaking']} ...", style="dim"), refresh=True
+                    )
                 case State(state=state):
                     status.update(Text(_STATES[state], style="dim"), refresh=True)
                 case Stats(frames=frames, dropped=dropped) if dropped:

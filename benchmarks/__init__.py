@@ -1,0 +1,1 @@
+"""Full-size measurements. Run each from the checkout's root, as `python -m benchmarks.NAME`."""

@@ -1,0 +1,98 @@
+"""Trains on a drawn mouth with three words, each a shape of its own."""
+
+import itertools
+import json
+
+import cv2
+import numpy as np
+import pytest
+
+from lipedge import LipReader, Utterance, open_source
+from lipedge.edge.errors import ModelError
+from lipedge.edge.model import load_model
+from tests.footage import write_video
+
+pytest.importorskip("torch", reason="the train extra is not installed")
+
+SHAPES = {"open": (0, 11), "wide": (12, 2), "più": (-9, 5)}  # change of half width and height
+SENTENCES = list(itertools.permutations(SHAPES, 2))
+
+
+def say(words, rng):
+    moves = [np.zeros((rng.integers(10, 16), 2))]
+    for word in words:
+        moves.append(np.outer(np.sin(np.linspace(0, np.pi, rng.integers(9, 13))), SHAPES[word]))
+    for across, down in np.concatenate([*moves, np.zeros((16, 2))]):
+        picture = np.full((40, 60, 3), 170, np.uint8)
+        yield cv2.ellipse(picture, ((30, 20), (30 + 2 * across, 3 + 2 * down), 0), (40,) * 3, -1)
+
+
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("corpus"), np.random.default_rng(0)
+    rows = ["path,text,split", "never-opened.mp4,secret,test"]
+    for index, words in enumerate(SENTENCES * 4):
+        write_video(folder / f"{index}.mp4", say(words, rng))
+        rows.append(f"{index}.mp4,{' '.join(words).title()}.,train")
+    (folder / "clips.csv").write_text("\n".join(rows))
+    (folder / "grammar.txt").write_text("(open | wide | più) (open | wide | più)")
+    return folder / "clips.csv"
+
+
+@pytest.fixture(scope="module")
+def model(cli, table):
+    folder = table.parent / "model"
+    options = ["--mouth", "full", "--epochs", 40, "--grammar", table.parent / "grammar.txt"]
+    done = cli("train", "sentence", "--data", table, "-o", folder, *options, "--credit", "drawn")
+    assert done.returncode == 0, done.stderr
+    return folder
+
+
+def test_model_learns_without_word_timings_and_reads_new_clips(cli, model, tmp_path):
+    rng = np.random.default_rng(1)
+    clips = [write_video(tmp_path / f"{i}.mp4", say(s, rng)) for i, s in enumerate(SENTENCES)]
+    done = cli("read", "--model", model, "--mouth", "full", "--json", *clips)
+    texts = [json.loads(line)["text"] for line in done.stdout.splitlines()]
+    assert texts == [" ".join(words) for words in SENTENCES]
+
+
+def test_model_finds_utterances_in_a_stream(model, tmp_path):
+    rng = np.random.default_rng(2)
+    video = write_video(tmp_path / "a.mp4", (p for words in SENTENCES for p in say(words, rng)))
+    with LipReader(model=model, mouth="full") as reader, open_source(video) as source:
+        texts = [event.text for event in reader.stream(source) if isinstance(event, Utterance)]
+    assert texts == [" ".join(words) for words in SENTENCES]
+
+
+def test_folder_holds_the_vocabulary_credit_and_card(model):
+    manifest = load_model(model).manifest
+    assert (manifest.words, manifest.credit) == (["open", "più", "wide"], "drawn")
+    assert "23 clips" in (model / "README.md").read_text()
+
+
+def test_parity_check_passes_the_checkpoint_and_catches_other_weights(model):
+    from safetensors.torch import load_file
+
+    from lipedge.export.sentence import check_parity
+    from lipedge.training.sentence.network import SentenceNetwork
+
+    network = SentenceNetwork(32, 48, labels=5).eval()
+    rng = np.random.default_rng(0)
+    clips = [rng.uniform(0, 255, (length, 32, 48)).astype(np.float32) for length in (1, 9, 70)]
+    with pytest.raises(ModelError, match="differ from torch"):
+        check_parity(network, load_model(model), clips)
+    network.load_state_dict(load_file(model / "checkpoint.safetensors"))
+    assert check_parity(network, load_model(model), clips) < 1e-4
+
+
+def test_existing_folder_is_not_overwritten(cli, table, tmp_path):
+    (tmp_path / "manifest.json").write_text("mine")
+    done = cli("train", "sentence", "--data", table, "-o", tmp_path)
+    assert (done.returncode, (tmp_path / "manifest.json").read_text()) == (1, "mine")
+    assert "already exists" in done.stderr
+
+
+def test_corpus_of_mouths_suggests_mouth_full(cli, table, tmp_path):
+    done = cli("train", "sentence", "--data", table, "-o", tmp_path)
+    assert done.returncode == 1
+    assert "--mouth full" in done.stderr

@@ -1,0 +1,53 @@
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+from lipedge import LipReader
+from lipedge.edge.clips import in_split, read_clips
+from lipedge.export.tracker_models import fetch_graphs, models_folder
+from tests.footage import DATA
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not DATA.is_dir():
+        pytest.skip(f"no real video at {DATA}; set LIPEDGE_SHARED to the folder that holds data/")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def grid_clips(data):
+    """Clips of the `train` split: they test the path. Accuracy is the benchmarks' job."""
+    return in_split(read_clips(data / "grid" / "clips.csv"), "train")[::97]
+
+
+@pytest.fixture(scope="session")
+def clip(grid_clips):
+    return grid_clips[0]
+
+
+@pytest.fixture(scope="session")
+def tracker_models():
+    return fetch_graphs(models_folder())
+
+
+@pytest.fixture(scope="session")
+def reader():
+    with LipReader(model="grid") as reader:
+        yield reader
+
+
+@pytest.fixture(scope="session")
+def cli():
+    def run(*arguments, **options):
+        command = [sys.executable, "-m", "lipedge", *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run

@@ -1,0 +1,109 @@
+import av
+import numpy as np
+import pytest
+
+from lipedge import open_source
+from lipedge.edge.errors import SourceError
+from lipedge.edge.sources import between, open_clip
+from tests.footage import pictures, write_video
+
+
+def ramp(count, height=48, width=64):
+    return [np.full((height, width, 3), 20 + 8 * i, np.uint8) for i in range(count)]
+
+
+def times(path):
+    with open_source(path) as source:
+        return [frame.time for frame in source]
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [
+        ("a.mp4", "libx264"),
+        ("a.mkv", "libx264"),
+        ("a.ts", "libx264"),
+        ("a.avi", "libx264"),
+        ("a.h264", "libx264"),
+        ("a.avi", "mjpeg"),
+        ("a.mpg", "mpeg1video"),
+        ("12:30 take.mov", "mpeg4"),
+    ],
+)
+def test_frames_come_in_order_with_times_from_zero(tmp_path, name, codec):
+    path = write_video(tmp_path / name, ramp(20), rate=30, codec=codec)
+    assert times(path) == pytest.approx(np.arange(20) / 30, abs=0.002)
+    assert (np.diff([picture.mean() for picture in pictures(path)]) > 0).all()
+
+
+def test_variable_rate_keeps_its_timestamps(tmp_path):
+    stamps = [0, 0.03, 0.1, 0.11, 0.3]
+    assert times(write_video(tmp_path / "a.mkv", ramp(5), times=stamps)) == pytest.approx(stamps)
+
+
+def test_time_keeps_rising_across_recordings_joined_end_to_end(tmp_path):
+    part = write_video(tmp_path / "part.ts", ramp(20) * 2).read_bytes()
+    (tmp_path / "both.ts").write_bytes(part + part)
+    assert times(tmp_path / "both.ts") == pytest.approx(np.arange(80) / 25, abs=0.002)
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_rotation_tag_is_applied(tmp_path, turns):
+    if not hasattr(av.VideoStream, "set_display_rotation"):
+        pytest.skip("this PyAV reads rotation tags but cannot write one")
+    upright = np.zeros((48, 64, 3), np.uint8)
+    upright[:16, :16] = 255
+    path = write_video(
+        tmp_path / "phone.mp4",
+        [np.rot90(upright, -turns)],
+        prepare=lambda stream: stream.set_display_rotation(90 * turns),
+    )
+    assert np.abs(pictures(path)[0].astype(int) - upright).mean() < 3
+
+
+def test_wide_pixels_are_made_square(tmp_path):
+    def anamorphic(stream):
+        stream.codec_context.sample_aspect_ratio = 2
+
+    path = write_video(tmp_path / "a.mp4", ramp(1), prepare=anamorphic)
+    assert pictures(path)[0].shape == (48, 128, 3)
+
+
+def test_between_takes_a_half_open_span(tmp_path):
+    path = write_video(tmp_path / "a.mp4", ramp(20))
+    with open_clip(path) as source:
+        assert [f.time for f in between(source, 0.2, 0.32)] == pytest.approx([0.2, 0.24, 0.28])
+    with open_clip(path) as source, pytest.raises(SourceError, match="no frames between 5 s"):
+        list(between(source, 5, None))
+
+
+def write_audio(path):
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("aac", rate=8000, layout="mono")
+        sound = av.AudioFrame.from_ndarray(np.zeros((1, 4096), np.float32), "fltp", "mono")
+        sound.sample_rate = 8000
+        container.mux([*stream.encode(sound), *stream.encode()])
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda path: None, "No such file"),
+        (lambda path: path.touch(), "empty"),
+        (lambda path: path.write_text("not a video"), "not a video"),
+        (
+            lambda path: path.write_bytes(write_video(path, ramp(20)).read_bytes()[:900]),
+            "cut short",
+        ),
+        (write_audio, "no video track"),
+    ],
+)
+def test_bad_file_is_named_with_the_cause(tmp_path, make, cause):
+    make(tmp_path / "bad.mp4")
+    with pytest.raises(SourceError, match=rf"bad\.mp4.*{cause}"):
+        pictures(tmp_path / "bad.mp4")
+
+
+def test_unknown_scheme_lists_the_known_ones():
+    with pytest.raises(SourceError, match=r"gopher://.*rtsp://"):
+        open_source("gopher://127.0.0.1/video")

@@ -1,0 +1,47 @@
+"""Real clips from the shared data, and videos written for a test. Benchmarks use it too."""
+
+import os
+from fractions import Fraction
+from pathlib import Path
+
+import av
+
+from lipedge import open_source
+from lipedge.training.timings import read_align
+
+SHARED = Path(os.environ.get("LIPEDGE_SHARED", Path(__file__).resolve().parents[2] / "shared"))
+DATA = SHARED / "data"
+LANDMARKER = SHARED / "models" / "face_landmarker.task"
+
+
+def pictures(path):
+    with open_source(path) as source:
+        return [frame.pixels for frame in source]
+
+
+def speech_times(clip):
+    """When a GRID clip's speech starts and ends, in seconds."""
+    words = read_align(clip.path.with_suffix(".align"), origin=0, rate=1)
+    return words[0].start, words[-1].end
+
+
+def write_video(path, frames, *, rate=25, times=None, codec="libx264", prepare=None):
+    """Encode BGR pictures, evenly spaced or at `times` seconds. `prepare` may edit the stream."""
+    tick = Fraction(1, rate if times is None else 1000)
+    with av.open(f"file:{path}", "w") as container:
+        stream = None
+        for index, pixels in enumerate(frames):
+            if stream is None:
+                options = {"crf": "16", "preset": "veryfast"} if codec == "libx264" else {}
+                stream = container.add_stream(codec, rate=rate, options=options)
+                stream.height, stream.width = pixels.shape[:2]
+                stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+                stream.codec_context.time_base = tick
+                if prepare:
+                    prepare(stream)
+            frame = av.VideoFrame.from_ndarray(pixels.copy(), format="bgr24")
+            frame.pts = index if times is None else round(times[index] * 1000)
+            frame.time_base = tick
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path

@@ -1,0 +1,72 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from lipedge.edge.clips import Clip
+from lipedge.edge.crop import CropSize
+from lipedge.edge.errors import DatasetError
+from lipedge.edge.mouth_stream import MouthStream
+from lipedge.edge.tracking.fixed import FixedTracker
+from lipedge.training.dataset import ExampleLoader, split_clips
+from lipedge.training.example import TimedWord
+from tests.footage import write_video
+
+
+def rows(*splits):
+    return [Clip(Path(f"{index}.mp4"), "hi", split=split) for index, split in enumerate(splits)]
+
+
+def loader(cache=None):
+    return ExampleLoader(MouthStream(FixedTracker(), CropSize(16, 16), 25), 25, 25, cache, "")
+
+
+def moving_between(path, first, last):
+    shifts = np.clip(np.arange(75), first, last)
+    stripes = (127 + 100 * np.sin((np.arange(16) + shift) / 2) for shift in shifts)
+    return write_video(path, (np.tile(s[None, :, None], (16, 1, 3)).astype("u1") for s in stripes))
+
+
+def test_validation_comes_from_the_training_split_and_never_the_test_split():
+    clips = rows(*["train"] * 20, *["test"] * 5)
+    training, validation = split_clips(clips, 0.1, seed=0)
+    assert len(validation) == 2
+    assert sorted(training + validation, key=clips.index) == clips[:20]
+
+
+def test_tables_own_validation_split_is_used():
+    clips = rows("train", "", "val")
+    assert split_clips(clips, 0.5, seed=0) == (clips[:2], clips[2:])
+
+
+def test_table_with_nothing_to_train_on_is_an_error():
+    with pytest.raises(DatasetError, match="at least two clips"):
+        split_clips(rows("test", "test"), 0.1, seed=0)
+
+
+def test_speech_is_found_by_motion_when_there_are_no_timings(tmp_path):
+    example = loader().load(Clip(moving_between(tmp_path / "a.mp4", 20, 45), "Hello there"))
+    assert example.words == ("hello", "there")
+    assert example.speech == pytest.approx((20, 46), abs=3)
+
+
+def test_align_file_times_the_words_within_the_rows_span(tmp_path):
+    video = moving_between(tmp_path / "a.mp4", 0, 75)
+    align = "0 10000 sil\r\n10000 20000 one\r\n20000 30000 sp\r\n30000 42500 two\r\n\r\n"
+    (tmp_path / "a.align").write_text(align)
+    example = loader().load(Clip(video, "two", start=1.0))
+    assert example.timings == (TimedWord("two", pytest.approx(5), pytest.approx(17.5)),)
+    with pytest.raises(DatasetError, match="not the table's"):
+        loader().load(Clip(video, "one three"))
+
+
+def test_cache_gives_the_same_crops_survives_damage_and_notices_a_changed_clip(tmp_path):
+    clip = Clip(moving_between(tmp_path / "a.mp4", 20, 45), "hi")
+    cached = loader(tmp_path / "cache")
+    crops = cached.load(clip).crops
+    assert np.array_equal(cached.load(clip).crops, crops)
+    (entry,) = (tmp_path / "cache").iterdir()
+    entry.write_bytes(entry.read_bytes()[:100])
+    assert np.array_equal(cached.load(clip).crops, crops)
+    moving_between(clip.path, 0, 75)
+    assert not np.array_equal(cached.load(clip).crops, crops)
