@@ -4,14 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from lipedge.edge.crop import CropSize, crop_mouth
-from lipedge.edge.errors import NoFaceError, SourceError
+from lipedge.edge.errors import NoFaceError
 from lipedge.edge.frame import Frame
 from lipedge.edge.resample import Resampler, Sample
 from lipedge.edge.tracking import Tracker
 
 # Seconds without a mouth that are blended over. Across a longer gap, whole words would be made up.
 MAX_GAP = 0.35
-MAX_CLIP_SECONDS = 120.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +18,7 @@ class Step:
     """What one frame gave."""
 
     samples: list[Sample]
-    broken: bool  # the samples before this frame have no continuation
+    broken: bool  # the mouth went unseen between the earlier samples, if any, and the next
 
 
 class MouthStream:
@@ -46,6 +45,7 @@ class MouthStream:
             self._resampler.reset()
             self._seen = None
         mouth = self._tracker.track(frame)
+        broken |= mouth is not None and self.missing and self._seen is None
         self.missing = mouth is None
         if mouth is None:
             return Step([], broken)
@@ -54,28 +54,25 @@ class MouthStream:
         return Step(self._resampler.push(crop, frame.time), broken)
 
     def read_clip(self, frames: Iterable[Frame], name: str) -> list[list[Sample]]:
-        """Return each unbroken run of samples in a clip. `name` is for error messages."""
+        """Return a clip's runs of samples, any of which may be empty.
+
+        The mouth went unseen between each run and the next. `name` is for error messages.
+        """
         self.reset()
         runs: list[list[Sample]] = [[]]
-        count, first = 0, 0.0
-        for count, frame in enumerate(frames, start=1):
-            if count == 1:
-                first = frame.time
-            if frame.time - first > MAX_CLIP_SECONDS:
-                raise SourceError(
-                    f"{name} is longer than {MAX_CLIP_SECONDS:.0f} s, the limit for one utterance. "
-                    "Use `lipedge run` for a long video."
-                )
+        count = 0
+        for frame in frames:
+            count += 1
             step = self.push(frame)
             if step.broken:
                 runs.append([])
             runs[-1] += step.samples
+        if self.missing:
+            runs.append([])
         self.reset()
-        if not count:
-            raise SourceError(f"{name} holds no frames")
         if not any(runs):
             raise no_face_error(name, count)
-        return [run for run in runs if run]
+        return runs
 
 
 def no_face_error(name: str, frames: int) -> NoFaceError:

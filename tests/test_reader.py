@@ -6,6 +6,7 @@ import pytest
 from lipedge import Frame, LipReader, Partial, Reading, State, Stats, Utterance, open_source
 from lipedge.edge.errors import EngineError, NoFaceError
 from lipedge.evaluation import word_errors
+from lipedge.training.timings import read_align
 from tests.cameras import CAMERAS
 from tests.footage import pictures, speech_times, write_video
 
@@ -43,7 +44,8 @@ def test_stream_gives_one_timely_utterance_a_sentence(reader, grid_clips):
     assert len({utterance.id for utterance in heard}) == len(clips)
     for index, (clip, utterance) in enumerate(zip(clips, heard, strict=True)):
         start, end = np.add(speech_times(clip), 3 * index)
-        assert (utterance.start, utterance.end) == pytest.approx((start, end), abs=0.3)
+        assert utterance.start == pytest.approx(start, abs=0.5)  # The lips part before the sound.
+        assert utterance.end == pytest.approx(end, abs=0.15)
         assert end < utterance.at <= end + 0.5
 
 
@@ -72,6 +74,20 @@ def test_face_lost_mid_sentence_is_not_sure_and_reading_resumes(reader, clip, tm
     assert last.text == clip.text
     assert "no_face" in [event.state for event in events if isinstance(event, State)]
     assert reader.read(write_video(tmp_path / "a.mp4", covered)).text is None
+
+
+@pytest.mark.parametrize("hidden", ["start", "end"])
+def test_part_of_a_sentence_is_not_sure_if_the_rest_may_have_been_hidden(clip, tmp_path, hidden):
+    frames = pictures(clip.path)
+    timings = read_align(clip.path.with_suffix(".align"), origin=0, rate=25)
+    cut, dark = round(timings[4].start), [np.zeros_like(frames[0])] * 15
+    frames = dark + frames[cut:] if hidden == "start" else frames[:cut] + dark
+    with LipReader(model="grid", grammar=False) as reader:
+        clip_reading = reader.read(write_video(tmp_path / "a.mp4", frames))
+        (utterance,) = utterances(push_all(reader, frames))
+    for reading in (clip_reading, utterance):
+        assert (reading.text, reading.confidence) == (None, 0)
+        assert reading.best
 
 
 def test_backwards_speech_is_not_sure_but_has_a_best_guess(reader, grid_clips, tmp_path):

@@ -99,7 +99,7 @@ class ExampleLoader:
             runs = self._mouths.read_clip(between(source, clip.start, clip.end), source.name)
         run = max(runs, key=len)
         crops = np.stack([sample.crop for sample in run]).round().astype(np.uint8)
-        return crops, run[0].time, len(runs) == 1
+        return crops, run[0].time, sum(map(bool, runs)) == 1
 
 
 def load_examples(loader: ExampleLoader, clips: Iterable[Clip]) -> list[Example]:

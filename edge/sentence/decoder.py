@@ -7,7 +7,7 @@ import numpy as np
 from lipedge.edge.events import Reading
 from lipedge.edge.sentence.beam import BeamSearch, Hypothesis
 from lipedge.edge.sentence.endpoint import Progress
-from lipedge.edge.sentence.grammar import Grammar
+from lipedge.edge.sentence.grammar import Grammar, allows
 from lipedge.edge.sentence.labels import FIRST_WORD, SMOOTHING
 from lipedge.edge.sentence.scorer import Scores
 
@@ -39,11 +39,18 @@ class Decoder:
         trusted = leader.labels and self._confidence(leader) >= self._threshold
         return self._spell(leader) if trusted else None
 
-    def reading(self) -> Reading:
+    def reading(self, *, start_unseen: bool = False, end_unseen: bool = False) -> Reading:
+        """The flags say that the face was hidden just before or after the speech."""
         sentence = self._beam.sentence()
         if sentence is None:  # fewer steps than the shortest sentence has words
             return Reading(None, self._spell(self._beam.leader()) or None, 0.0)
         best, confidence = self._spell(sentence), self._confidence(sentence)
+        # "call home" is another command if it was cut from "never call home" or "call home later".
+        grammar = self._grammar
+        if (start_unseen and allows(grammar, sentence.labels, grammar.midway)) or (
+            end_unseen and grammar.moves(sentence.state)
+        ):
+            confidence = 0.0
         return Reading(best if confidence >= self._threshold else None, best, confidence)
 
     def _confidence(self, hypothesis: Hypothesis) -> float:

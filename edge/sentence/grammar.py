@@ -25,6 +25,8 @@ _CLOSERS = {"(": ")", "[": "]"}
 
 
 class Grammar(Protocol):
+    midway: State  # after some words, whichever they were
+
     def moves(self, state: State) -> Mapping[int, State]:
         """The label of each word that may come next, and the state it leads to."""
         ...
@@ -38,7 +40,8 @@ class AnyWords:
     """No grammar: any word may follow any other."""
 
     def __init__(self, labels: Iterable[int]) -> None:
-        self._moves = dict.fromkeys(labels, frozenset({1}))
+        self.midway = frozenset({1})
+        self._moves = dict.fromkeys(labels, self.midway)
 
     def moves(self, state: State) -> Mapping[int, State]:
         return self._moves
@@ -72,6 +75,7 @@ class Patterns:
                 raise GrammarError(f"{name}, line {number}: {error}") from error
         if not self._final:
             raise GrammarError(f"{name} holds no sentence")
+        self.midway = frozenset(range(1, len(self._label_at)))
 
     def moves(self, state: State) -> Mapping[int, State]:
         if state not in self._moves:
@@ -151,8 +155,7 @@ def read_grammar(path: Path, labels: Mapping[str, int]) -> Patterns:
     return Patterns(read_text(path, _MAX_BYTES, GrammarError), labels, str(path))
 
 
-def allows(grammar: Grammar, sentence: Sequence[int]) -> bool:
-    state = START
+def allows(grammar: Grammar, sentence: Sequence[int], state: State = START) -> bool:
     for label in sentence:
         if label not in grammar.moves(state):
             return False

@@ -10,12 +10,13 @@ from lipedge.edge.events import Reading
 from lipedge.edge.model import GRAMMAR_FILE, Model
 from lipedge.edge.resample import Sample
 from lipedge.edge.sentence.decoder import NOTHING, Decoder
-from lipedge.edge.sentence.endpoint import SPEECH, Endpointer, Progress
+from lipedge.edge.sentence.endpoint import SPEECH, Endpointer
 from lipedge.edge.sentence.grammar import AnyWords, Grammar, read_grammar
 from lipedge.edge.sentence.labels import word_labels
 from lipedge.edge.sentence.scorer import Scorer, Scores
 
 _LEAD_STEPS = 4  # A first word can score just before the speech output rises.
+_EDGE_STEPS = 6  # Speech this close to a hidden stretch may have gone on within it.
 _TWITCH = 0.3  # seconds; unreadable movement shorter than this is not reported at all
 
 
@@ -45,6 +46,8 @@ class SentenceRecogniser:
         self._delay = manifest.delay
         self._lead: deque[Scores] = deque(maxlen=_LEAD_STEPS)
         self._times: deque[float] = deque()  # of the crops that the model has yet to describe
+        self._edge_steps = 0  # left since the face was hidden
+        self._start_unseen = False
 
     @property
     def speaking(self) -> bool:
@@ -56,15 +59,21 @@ class SentenceRecogniser:
     def read(self, runs: Sequence[Sequence[Sample]]) -> Reading:
         """Read a clip that holds one utterance. The face was lost between its runs."""
         self.reset()
-        runs_with_speech = 0
-        for run in runs:
+        readings = []
+        for index, run in enumerate(runs):
             steps = [self._scorer.push(sample.crop) for sample in run] + self._scorer.flush()
-            runs_with_speech += any(scores.speech >= SPEECH for scores in steps)
+            speech = [scores.speech >= SPEECH for scores in steps[self._delay :]]
+            if not any(speech):
+                continue
             for scores in steps:
                 self._decoder.push(scores)
-        reading = self._decoder.reading() if runs_with_speech else NOTHING
+            start_unseen = index > 0 and any(speech[:_EDGE_STEPS])
+            end_unseen = index < len(runs) - 1 and any(speech[-_EDGE_STEPS:])
+            readings.append(self._decoder.reading(start_unseen=start_unseen, end_unseen=end_unseen))
         self.reset()
-        return _distrusted(reading) if runs_with_speech > 1 else reading
+        if len(readings) > 1:
+            return _distrusted(readings[-1])
+        return readings[0] if readings else NOTHING
 
     def push(self, sample: Sample) -> list[Spoken]:
         scores = self._scorer.push(sample.crop)
@@ -78,9 +87,10 @@ class SentenceRecogniser:
         steps = self._scorer.flush()
         spoken = []
         for scores, time in zip(steps[len(steps) - len(self._times) :], self._times, strict=True):
-            spoken += self._step(scores, time, may_be_cut=face_lost)
-        spoken += self._finish(may_be_cut=face_lost)
+            spoken += self._step(scores, time, end_unseen=face_lost)
+        spoken += self._finish(end_unseen=face_lost)
         self.reset()
+        self._edge_steps = _EDGE_STEPS if face_lost else 0
         return spoken
 
     def reset(self) -> None:
@@ -89,27 +99,30 @@ class SentenceRecogniser:
         self._endpointer.reset()
         self._lead.clear()
         self._times.clear()
+        self._edge_steps = 0
 
     def close(self) -> None:
         self._scorer.close()
 
-    def _step(self, scores: Scores, time: float, *, may_be_cut: bool = False) -> list[Spoken]:
+    def _step(self, scores: Scores, time: float, *, end_unseen: bool = False) -> list[Spoken]:
         self._lead.append(scores)
+        if not self.speaking:
+            self._start_unseen = self._edge_steps > 0
+        self._edge_steps = max(self._edge_steps - 1, 0)
         if not self.speaking and scores.speech < SPEECH:
             return []
         while self._lead:
             self._decoder.push(self._lead.popleft())
         if not self._endpointer.push(scores.speech, time, self._decoder.progress()):
             return []
-        return self._finish(may_be_cut=may_be_cut)
+        return self._finish(end_unseen=end_unseen)
 
-    def _finish(self, *, may_be_cut: bool) -> list[Spoken]:
+    def _finish(self, *, end_unseen: bool) -> list[Spoken]:
         endpoint = self._endpointer
         if endpoint.start is None:
             return []
-        reading = self._decoder.reading()
-        # "call home", cut from "call home later" by a passing hand, is another command.
-        if endpoint.overran or (may_be_cut and self._decoder.progress() is not Progress.FINISHED):
+        reading = self._decoder.reading(start_unseen=self._start_unseen, end_unseen=end_unseen)
+        if endpoint.overran:
             reading = _distrusted(reading)
         twitch = reading.text is None and endpoint.spoken < _TWITCH
         spoken = [] if twitch else [Spoken(reading, endpoint.start, endpoint.end)]

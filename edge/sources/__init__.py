@@ -1,5 +1,6 @@
 """Cameras, streams, video files and image folders, as upright frames with timestamps."""
 
+import math
 import os
 import re
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ from lipedge.edge.sources.live import LiveSource
 from lipedge.edge.sources.video import VideoSource
 
 __all__ = ["DEFAULT_FPS", "Source", "between", "open_clip", "open_source"]
+
+MAX_CLIP_SECONDS = 120.0
 
 _NETWORK_SCHEMES = ("http", "https", "rtsp", "rtsps")
 _TIME_ROUNDING = 1e-6
@@ -62,11 +65,21 @@ def open_clip(path: Path, *, fps: float = DEFAULT_FPS) -> Source:
 
 
 def between(source: Source, start: float | None, end: float | None) -> Iterator[Frame]:
-    """The frames from `start` up to `end`, in seconds. Without one, that side is open."""
+    """One utterance's frames, from `start` up to `end` seconds. Without one, that side is open."""
+    too_long = SourceError(
+        f"{source.name} is longer than {MAX_CLIP_SECONDS:.0f} s, the limit for one utterance. "
+        "Use `lipedge run` for a long video."
+    )
+    limit = (start or 0.0) + MAX_CLIP_SECONDS
+    if min(source.duration or 0.0, math.inf if end is None else end) > limit:
+        raise too_long
+    source.skip_to(start or 0.0)
     found = False
     for frame in source:
         if end is not None and frame.time >= end - _TIME_ROUNDING:
             break
+        if frame.time > limit:
+            raise too_long
         if start is None or frame.time >= start - _TIME_ROUNDING:
             found = True
             yield frame

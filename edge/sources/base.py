@@ -17,12 +17,16 @@ class Source(ABC):
 
     name: str  # safe to show: it never holds a password
     dropped: int = 0  # frames that a newer one replaced before they were read
+    duration: float | None = None  # seconds, where a recording states it
 
     @abstractmethod
     def __iter__(self) -> Iterator[Frame]: ...
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def skip_to(self, seconds: float) -> None:  # noqa: B027
+        """Say, before iterating, that earlier frames are not wanted. Some may come regardless."""
 
     def __enter__(self: _Source) -> _Source:
         return self

@@ -29,6 +29,7 @@ class ImageFolderSource(Source):
         self._paths = sorted(pictures, key=_natural_order)
         if not self._paths:
             raise SourceError(f"{folder} holds no pictures ({', '.join(sorted(_SUFFIXES))})")
+        self.duration = len(self._paths) / fps
 
     def __iter__(self) -> Iterator[Frame]:
         for index, path in enumerate(self._paths):

@@ -19,6 +19,8 @@ NETWORK_TIMEOUT = 10.0  # seconds
 _ASSUMED_RATE = 25
 # Motion JPEG over HTTP carries no times, and FFmpeg would make them up.
 _UNTIMED_FORMATS = {"mpjpeg", "mjpeg", "jpeg_pipe"}
+# These have an index, so a seek lands on a key frame whose time can be trusted.
+_SEEKABLE_FORMATS = ("mov,", "matroska,")
 _CLOCK_RESTART = 1.0  # seconds; a step back longer than this is a new recording joined on
 
 
@@ -49,7 +51,10 @@ class VideoSource(Source):
         except SourceError:
             self.close()
             raise
-        self.is_live = not is_file and self._container.duration is None
+        if self._container.duration is not None:
+            self.duration = self._container.duration / av.time_base
+        self.is_live = not is_file and self.duration is None
+        self._skip = 0.0
         self._reformatter = VideoReformatter()
 
     def _video_stream(self) -> av.VideoStream:
@@ -62,12 +67,16 @@ class VideoSource(Source):
         check_size(self.name, streams[0].width, streams[0].height)
         return streams[0]
 
+    def skip_to(self, seconds: float) -> None:
+        if self._container.format.name.startswith(_SEEKABLE_FORMATS):
+            self._skip = seconds
+
     def __iter__(self) -> Iterator[Frame]:
         period = 1 / float(self._stream.guessed_rate or _ASSUMED_RATE)
         origin: float | None = None
         last = -period
         try:
-            for picture in self._decode():
+            for picture in self._pictures():
                 stamp = self._stamp(picture)
                 if stamp is None:  # A bare elementary stream has only a rate.
                     last += period
@@ -91,6 +100,16 @@ class VideoSource(Source):
         ticks = picture.dts if container == "avi" else picture.pts
         unit = self._stream.time_base
         return None if ticks is None or unit is None else float(ticks * unit)
+
+    def _pictures(self) -> Iterator[av.VideoFrame]:
+        pictures, unit = self._decode(), self._stream.time_base
+        # The first picture comes even when skipping, because times count from it.
+        if self._skip and unit and (first := next(pictures, None)) is not None:
+            yield first
+            origin = first.pts or 0
+            self._container.seek(origin + int(self._skip / unit), stream=self._stream)
+            pictures = (picture for picture in self._decode() if (picture.pts or 0) > origin)
+        yield from pictures
 
     def _decode(self) -> Iterator[av.VideoFrame]:
         for packet in self._container.demux(self._stream):

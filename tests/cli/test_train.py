@@ -21,7 +21,8 @@ SENTENCES = list(itertools.permutations(SHAPES, 2))
 def say(words, rng):
     moves = [np.zeros((rng.integers(10, 16), 2))]
     for word in words:
-        moves.append(np.outer(np.sin(np.linspace(0, np.pi, rng.integers(9, 13))), SHAPES[word]))
+        # It snaps open and closes slowly, so that played backwards it is no word.
+        moves.append(np.outer(np.linspace(1, 0, rng.integers(9, 13)), SHAPES[word]))
     for across, down in np.concatenate([*moves, np.zeros((16, 2))]):
         picture = np.full((40, 60, 3), 170, np.uint8)
         yield cv2.ellipse(picture, ((30, 20), (30 + 2 * across, 3 + 2 * down), 0), (40,) * 3, -1)

@@ -13,8 +13,8 @@ class BlindInTheDark(FixedTracker):
         return super().track(frame) if frame.pixels.any() else None
 
 
-def read(levels, rate=25, tracker=None):
-    frames = (Frame(np.full((8, 8, 3), v, np.uint8), i / rate) for i, v in enumerate(levels))
+def read(levels, tracker=None):
+    frames = (Frame(np.full((8, 8, 3), v, np.uint8), i / 25) for i, v in enumerate(levels))
     return MouthStream(tracker or BlindInTheDark(), CropSize(8, 8), 25).read_clip(frames, "a.mp4")
 
 
@@ -24,17 +24,16 @@ def test_brief_loss_is_bridged():
 
 def test_long_loss_breaks_the_stream():
     runs = read([0] * 2 + [9] * 5 + [0] * 20 + [9] * 4)
-    assert [(run[0].time, len(run)) for run in runs] == [(0.08, 5), (1.08, 4)]
+    assert [(run[0].time, len(run)) for run in runs if run] == [(0.08, 5), (1.08, 4)]
+
+
+def test_missing_face_at_either_end_leaves_an_empty_run():
+    assert [len(run) for run in read([0, 9, 9, 0])] == [0, 2, 0]
 
 
 def test_clip_without_a_face_suggests_mouth_full():
     with pytest.raises(NoFaceError, match=r"a\.mp4 \(75 frames\).*--mouth full"):
         read([0] * 75)
-
-
-def test_endless_clip_is_refused():
-    with pytest.raises(SourceError, match="longer than 120 s"):
-        read(iter(lambda: 9, None), rate=5)
 
 
 def test_box_outside_the_picture_is_an_error():

@@ -1,6 +1,7 @@
 """The command line. Each command has a module of its own."""
 
 import importlib.metadata
+import io
 import logging
 import signal
 import sys
@@ -43,6 +44,8 @@ def main() -> None:
     # Our pictures are too small to gain from OpenCV's threads, which cost CPU time to wake.
     cv2.setNumThreads(1)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Stop as cleanly as on Ctrl-C.
+    if isinstance(sys.stdout, io.TextIOWrapper):  # An accent must not crash an ASCII terminal.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="lipedge")
     except (LipedgeError, OSError) as error:

@@ -1,7 +1,7 @@
 import pytest
 
 from lipedge.edge.errors import GrammarError
-from lipedge.edge.sentence.grammar import START, Patterns, read_grammar
+from lipedge.edge.sentence.grammar import START, Patterns, allows, read_grammar
 from lipedge.edge.sentence.labels import word_labels
 
 LABELS = word_labels(["call", "home", "mum", "now", "please", "sì"])
@@ -29,6 +29,12 @@ def sentences(grammar, state=START, said=()):
 )
 def test_patterns_spell_out_their_sentences(text, expected):
     assert sentences(Patterns(text, LABELS)) == expected
+
+
+def test_midway_state_tells_which_sentences_are_the_tail_of_another():
+    grammar = Patterns("[please] call home\ncall mum", LABELS)
+    assert allows(grammar, [LABELS["call"], LABELS["home"]], grammar.midway)
+    assert not allows(grammar, [LABELS["call"], LABELS["mum"]], grammar.midway)
 
 
 def test_file_from_notepad_reads_like_a_clean_one(tmp_path):

@@ -77,6 +77,29 @@ def test_between_takes_a_half_open_span(tmp_path):
         list(between(source, 5, None))
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
+@pytest.mark.parametrize("start", [0.04, 23])
+def test_span_late_in_a_file_gives_the_same_frames_as_reading_through(tmp_path, name, start):
+    path = write_video(tmp_path / name, ramp(27) * 25)
+    with open_clip(path) as source:
+        span = list(between(source, start, start + 1))
+    assert [frame.time for frame in span] == pytest.approx(start + np.arange(25) / 25)
+    first = round(start * 25)
+    assert np.array_equal([frame.pixels for frame in span], pictures(path)[first : first + 25])
+
+
+def test_clip_past_the_limit_is_refused_before_its_first_frame(tmp_path):
+    path = write_video(tmp_path / "a.mp4", ramp(1) * 130, rate=1)
+    with open_clip(path) as source, pytest.raises(SourceError, match="longer than 120 s"):
+        next(between(source, None, None))
+
+
+def test_clip_that_states_no_length_is_refused_at_the_limit(tmp_path):
+    path = write_video(tmp_path / "a.h264", ramp(1) * 650, rate=5)
+    with open_clip(path) as source, pytest.raises(SourceError, match="longer than 120 s"):
+        list(between(source, None, None))
+
+
 def write_audio(path):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("aac", rate=8000, layout="mono")
