@@ -17,7 +17,7 @@ class Frame:
     time: float  # seconds since the source's first frame
 
     def __post_init__(self) -> None:
-        pixels = self.pixels
+        pixels = np.asarray(self.pixels)
         if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3 or not pixels.size:
             raise ValueError(
                 f"a frame holds height × width × 3 uint8 pixels (BGR), "
@@ -25,3 +25,4 @@ class Frame:
             )
         if not np.isfinite(self.time):
             raise ValueError(f"a frame's time is a finite number of seconds, not {self.time}")
+        object.__setattr__(self, "time", float(self.time))  # JSON cannot take NumPy's floats.

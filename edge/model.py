@@ -30,6 +30,7 @@ class Manifest(BaseModel):
     crop_width: _Side
     crop_height: _Side
     crop_zoom: Annotated[float, Field(ge=0.25, le=4)]
+    tracked: bool  # whether it learnt from a tracked face, not from a fixed box
     rate: Annotated[float, Field(ge=1, le=240)]  # crops a second
     # The encoder takes grey levels, and gives each crop zero mean and unit spread itself.
     normalisation: Literal["per-crop"]

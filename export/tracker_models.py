@@ -163,5 +163,5 @@ def _store(folder: Path, files: dict[str, bytes]) -> None:
     except OSError as error:
         raise ModelError(
             f"cannot keep the tracker's models in {folder}: {error.strerror}. "
-            f"Set {FOLDER_VARIABLE} to a folder that you may write to."
+            f"Name a folder that you may write to, in {FOLDER_VARIABLE} or with `fetch -o`."
         ) from error

@@ -131,6 +131,13 @@ def test_fixed_box_and_full_picture_read_a_mouth_camera(reader, clip, tmp_path):
         reader.read(video)
 
 
+def test_times_in_milliseconds_get_one_warning(caplog):
+    with LipReader(model="grid", mouth="full") as reader:
+        for index in range(30):
+            reader.push(Frame(np.zeros((32, 48, 3), np.uint8), 40 * index))
+    assert caplog.text.count("must be in seconds") == 1
+
+
 def test_engine_that_cannot_start_is_an_error_not_a_fallback():
     with pytest.raises(EngineError, match="tensorrt"):
         LipReader(model="grid", engine="tensorrt")

@@ -33,6 +33,8 @@ def split_clips(clips: Sequence[Clip], share: float, seed: int) -> tuple[list[Cl
         log.warning("leaving out %d clips that have no text", len(clips) - len(usable))
     training = [clip for clip in usable if clip.split in _TRAINING_SPLITS]
     validation = [clip for clip in usable if clip.split in _VALIDATION_SPLITS]
+    if odd := {clip.split for clip in clips} - {*_TRAINING_SPLITS, *_VALIDATION_SPLITS, "test"}:
+        log.warning("leaving out the clips of unknown splits: %s", ", ".join(sorted(odd)))
     if len(training) < (1 if validation else 2):
         raise DatasetError("training needs at least two clips whose split is `train` or empty")
     if validation:

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from lipedge.edge.errors import SourceError
 from lipedge.edge.frame import Frame
-from lipedge.edge.sources.base import Source
+from lipedge.edge.sources.base import URL, Source, without_secrets
 from lipedge.edge.sources.camera import CameraSource
 from lipedge.edge.sources.images import DEFAULT_FPS, ImageFolderSource
 from lipedge.edge.sources.live import LiveSource
 from lipedge.edge.sources.video import VideoSource
 
-__all__ = ["DEFAULT_FPS", "Source", "between", "open_clip", "open_source"]
+__all__ = ["DEFAULT_FPS", "Source", "between", "open_clip", "open_source", "without_secrets"]
 
 MAX_CLIP_SECONDS = 120.0
 
@@ -33,7 +33,7 @@ def open_source(
     if isinstance(source, int) or (isinstance(source, str) and re.fullmatch(r"\d{1,4}", source)):
         return LiveSource(CameraSource(int(source)))
     recording: Source
-    if isinstance(source, str) and (url := re.match(r"(\w{2,})://(.*)", source)):
+    if isinstance(source, str) and (url := URL.fullmatch(source)):
         scheme = url[1].lower()
         if scheme == "v4l2":
             return LiveSource(CameraSource(url[2]))
@@ -48,12 +48,15 @@ def open_source(
     elif re.match(r"/dev/(video\d|v4l/)", os.fspath(source)):
         return LiveSource(CameraSource(os.fspath(source)))
     else:
-        recording = open_clip(Path(source), fps=fps)
+        recording = open_clip(source, fps=fps)
     return LiveSource(recording, pace=True) if realtime else recording
 
 
-def open_clip(path: Path, *, fps: float = DEFAULT_FPS) -> Source:
+def open_clip(clip: str | os.PathLike[str], *, fps: float = DEFAULT_FPS) -> Source:
     """Open a video file or an image folder."""
+    if isinstance(clip, str) and URL.fullmatch(clip):
+        raise SourceError(f"{without_secrets(clip)} is not a file. Use `lipedge run` for a URL.")
+    path = Path(clip)
     try:
         if path.is_dir():
             return ImageFolderSource(path, fps)

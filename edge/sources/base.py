@@ -1,5 +1,6 @@
 """What every source is."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import TypeVar
@@ -8,6 +9,7 @@ from lipedge.edge.errors import SourceError
 from lipedge.edge.frame import Frame
 
 MAX_PIXELS = 8192 * 4320
+URL = re.compile(r"(\w{2,})://(.*)", re.DOTALL)  # One letter before the colon is a Windows drive.
 
 _Source = TypeVar("_Source", bound="Source")
 
@@ -33,6 +35,12 @@ class Source(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def without_secrets(location: str) -> str:
+    """A URL less its user, password and query. Anything else comes back as it is."""
+    url = URL.fullmatch(location)
+    return f"{url[1]}://{re.split('[?#]', url[2].rpartition('@')[2])[0]}" if url else location
 
 
 def check_size(name: str, width: int, height: int) -> None:

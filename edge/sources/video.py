@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import av
 import av.stream
@@ -12,7 +11,7 @@ from av.video.reformatter import VideoReformatter
 
 from lipedge.edge.errors import SourceError
 from lipedge.edge.frame import Frame, Pixels
-from lipedge.edge.sources.base import Source, check_size
+from lipedge.edge.sources.base import Source, check_size, without_secrets
 
 NETWORK_TIMEOUT = 10.0  # seconds
 
@@ -34,8 +33,7 @@ class VideoSource(Source):
             # With the prefix, FFmpeg cannot take a colon in the name for a protocol.
             target, options, timeout = f"file:{location}", {}, None
         else:
-            url = urlsplit(location)
-            self.name = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+            self.name = without_secrets(location)
             # TCP, because UDP loses packets under load and the picture smears.
             target, timeout = location, NETWORK_TIMEOUT
             options = {"rtsp_transport": "tcp", "tls_verify": "1"}
@@ -53,7 +51,9 @@ class VideoSource(Source):
             raise
         if self._container.duration is not None:
             self.duration = self._container.duration / av.time_base
-        self.is_live = not is_file and self.duration is None
+        # A URL with a known length, in time or in bytes, serves a whole file.
+        self.is_live = not is_file and self.duration is None and (self._container.size or 0) <= 0
+        self._needs_ranges = not is_file and self._container.format.name.startswith("mov,")
         self._skip = 0.0
         self._reformatter = VideoReformatter()
 
@@ -86,8 +86,11 @@ class VideoSource(Source):
                     last = stamp - origin if stamp - origin > last else last + period
                 yield Frame(self._upright(picture), last)
         except av.FFmpegError as error:
+            reason = _reason(error)
+            if self._needs_ranges and last < 0:
+                reason += ". An MP4 needs a server that allows range requests; or download it."
             raise SourceError(
-                f"cannot read {self.name} past {max(last, 0):.1f} s: {_reason(error)}"
+                f"cannot read {self.name} past {max(last, 0):.1f} s: {reason}"
             ) from None
         if last < 0:
             raise SourceError(f"{self.name} holds no frames")

@@ -1,5 +1,6 @@
 """The reader that programs use."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
@@ -14,6 +15,8 @@ from lipedge.edge.pipeline import Pipeline
 from lipedge.edge.sentence.recogniser import SentenceRecogniser, choose_grammar
 from lipedge.edge.sources import DEFAULT_FPS, Source, between, open_clip
 from lipedge.trackers import TrackerName, open_tracker, parse_mouth
+
+log = logging.getLogger(__name__)
 
 
 class LipReader:
@@ -36,6 +39,8 @@ class LipReader:
     ) -> None:
         load, where = engine_loader(engine, threads), parse_mouth(mouth)
         loaded = load_model(model)
+        if where == "track" and not loaded.manifest.tracked:
+            log.warning("%s learnt from a fixed box, not a tracked face. Try --mouth full.", model)
         sentences = choose_grammar(loaded, grammar if isinstance(grammar, bool) else Path(grammar))
         with ExitStack() as parts:
             recogniser = parts.enter_context(closing(SentenceRecogniser(loaded, sentences, load)))
@@ -56,11 +61,15 @@ class LipReader:
 
         Any stream under way is forgotten. `fps` is an image folder's rate.
         """
-        with open_clip(Path(clip), fps=fps) as source:
+        if (start or 0) < 0 or (end is not None and end <= (start or 0)):
+            raise ValueError(f"the span from {start} to {end} s is empty or starts before the clip")
+        with open_clip(clip, fps=fps) as source:
             return self._pipeline.read(between(source, start, end), source.name)
 
     def push(self, frame: Frame) -> list[Event]:
         """Take a stream's next frame, and return the events that it brings about."""
+        if not isinstance(frame, Frame):
+            raise TypeError("push() takes a Frame. Make one with Frame(pixels, seconds).")
         return self._pipeline.push(frame)
 
     def flush(self) -> list[Event]:
@@ -73,6 +82,8 @@ class LipReader:
 
     def stream(self, source: Source) -> Iterator[Event]:
         """Push every frame of a source, flush, and end with its `Stats`."""
+        if not isinstance(source, Source):
+            raise TypeError("stream() takes a Source. Make one with open_source().")
         self.reset()
         frames, seconds = 0, 0.0
         for frame in source:

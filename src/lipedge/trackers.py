@@ -16,6 +16,8 @@ Mouth = Literal["track", "full"] | Box
 
 def parse_mouth(mouth: str | tuple[int, int, int, int]) -> Mouth:
     if not isinstance(mouth, str):
+        if len(mouth) != 4:
+            raise ValueError(f"a mouth box is (x, y, width, height), not {mouth}")
         return Box(*mouth)
     if mouth == "track":
         return "track"

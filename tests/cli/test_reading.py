@@ -25,6 +25,19 @@ def test_read_prints_a_line_a_file_and_goes_on_after_a_failure(cli, clip):
     assert found == {"path": str(clip.path), "text": clip.text, "best": clip.text}
 
 
+def test_read_refuses_a_url_without_repeating_its_password(cli):
+    done = cli("read", "--model", "grid", "--json", "http://me:hunter2@127.0.0.1/a.mp4?k=hunter2")
+    assert "lipedge run" in lines(done)[0]["error"]
+    assert "hunter2" not in done.stdout + done.stderr
+
+
+def test_eval_does_not_fall_back_on_training_clips(cli, tmp_path):
+    (tmp_path / "clips.csv").write_text("path,text,split\na.mp4,hi,train\nb.mp4,hi,tset\n")
+    done = cli("eval", tmp_path / "clips.csv", "--model", "grid")
+    assert done.returncode == 1
+    assert "--split: train, tset, or all" in done.stderr
+
+
 def test_not_sure_is_a_success_and_shows_no_guess(cli, clip, tmp_path):
     video = write_video(tmp_path / "a.mp4", pictures(clip.path)[::-1])
     done = cli("read", "--model", "grid", video)

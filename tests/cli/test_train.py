@@ -71,6 +71,11 @@ def test_folder_holds_the_vocabulary_credit_and_card(model):
     assert "23 clips" in (model / "README.md").read_text()
 
 
+def test_tracking_for_a_model_of_fixed_boxes_gets_a_warning(model, caplog):
+    LipReader(model=model).close()
+    assert "--mouth full" in caplog.text
+
+
 def test_parity_check_passes_the_checkpoint_and_catches_other_weights(model):
     from safetensors.torch import load_file
 

@@ -14,13 +14,14 @@ def model_card(model: Model, settings: Settings, clips: int, speakers: int, repo
     return f"""\
 # A lipedge sentence model
 
-It reads {len(manifest.words)} words, {order}. It learnt from {clips} clips of {people},
-for {settings.epochs} epochs with seed {settings.seed}. Do not expect it to read anyone else.
+It reads {len(manifest.words)} words, {order}. It learnt from {clips} clips of {people}
+(epochs: {settings.epochs}, seed: {settings.seed}). Do not expect it to read anyone else.
 
 Training data: {manifest.credit or "not stated"}
 
-| on {report.clips} validation clips, which also set the threshold | |
+| validation | |
 |---|---|
+| clips, which also set the threshold | {report.clips} |
 | word error rate, "not sure" as wrong | {report.word_error_rate:.1%} |
 | word error rate of best guesses | {report.best_word_error_rate:.1%} |
 | "not sure", under a confidence of {manifest.threshold} | {report.misses} |

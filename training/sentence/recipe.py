@@ -52,6 +52,7 @@ class Corpus:
     validation: Sequence[Example]
     words: list[str]
     size: CropSize  # of the examples' crops
+    tracked: bool
     rate: float
     grammar: Path | None
     speakers: int
@@ -117,6 +118,7 @@ def _manifest(corpus: Corpus, folder: Path) -> Manifest:
         crop_width=corpus.size.width,
         crop_height=corpus.size.height,
         crop_zoom=corpus.size.zoom,
+        tracked=corpus.tracked,
         rate=corpus.rate,
         normalisation="per-crop",
         words=corpus.words,

@@ -1,6 +1,7 @@
 """`lipedge eval`"""
 
 import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -10,8 +11,8 @@ from rich.table import Table
 
 from lipedge.cli import options
 from lipedge.cli.output import print_error, print_json, stderr, stdout
-from lipedge.edge.clips import in_split, read_clips
-from lipedge.edge.errors import LipedgeError
+from lipedge.edge.clips import Clip, in_split, read_clips
+from lipedge.edge.errors import DatasetError, LipedgeError
 from lipedge.edge.events import Reading, to_json
 from lipedge.edge.sources import DEFAULT_FPS
 from lipedge.evaluation import Report, score
@@ -21,7 +22,7 @@ def evaluate(
     table: Annotated[Path, typer.Argument(metavar="CLIPS.CSV", help="The labelled clips.")],
     split: Annotated[
         str | None,
-        typer.Option(help="A split's name, or `all`. By default `test` if there is one, else all."),
+        typer.Option(help="A split's name, or `all`. By default `test`, if the table has splits."),
     ] = None,
     model: options.Model = None,
     grammar: options.Grammar = None,
@@ -36,8 +37,7 @@ def evaluate(
     """Measure accuracy, word error rate, misses and false triggers."""
     with options.open_reader(model, grammar, no_grammar, mouth, tracker, engine, threads) as reader:
         clips = read_clips(table)
-        # Scoring a model on its training clips would flatter it.
-        split = split or ("test" if any(clip.split == "test" for clip in clips) else "all")
+        split = split or _default_split(clips, table)
         clips = clips if split == "all" else in_split(clips, split)
         results, failed = [], 0
         quiet = json or not stderr.is_terminal
@@ -59,6 +59,15 @@ def evaluate(
     else:
         stdout.print(_table(report, split, failed))
     raise typer.Exit(int(failed > 0))
+
+
+def _default_split(clips: Sequence[Clip], table: Path) -> str:
+    """Never the training clips unless asked, since they would flatter a model."""
+    splits = {clip.split for clip in clips} - {""}
+    if splits and "test" not in splits:
+        known = ", ".join(sorted(splits))
+        raise DatasetError(f"{table} has no `test` split. Choose with --split: {known}, or all.")
+    return "test" if splits else "all"
 
 
 def _table(report: Report, split: str, failed: int) -> Table:

@@ -29,6 +29,8 @@ def fetch(
 ) -> None:
     """Download and convert the tracker's models now, in place of on first use."""
     folder = output or models_folder()
+    if origin and origin.suffix == ".task":
+        tracker = "mediapipe"
     if tracker == "mediapipe":
         fetch_landmarker(folder, origin)
     else:

@@ -20,7 +20,10 @@ class StderrHandler(logging.Handler):
 
 
 def print_error(error: Exception) -> None:
-    stderr.print(f"error: {error}", style="red")
+    cause = str(error)
+    if isinstance(error, OSError) and error.filename:
+        cause = f"cannot use {error.filename}: {error.strerror}"
+    stderr.print(f"error: {cause}", style="red")
 
 
 def print_json(fields: Mapping[str, object]) -> None:

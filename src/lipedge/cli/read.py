@@ -8,11 +8,11 @@ from lipedge.cli import options
 from lipedge.cli.output import describe, print_error, print_json, stdout
 from lipedge.edge.errors import LipedgeError
 from lipedge.edge.events import to_json
-from lipedge.edge.sources import DEFAULT_FPS
+from lipedge.edge.sources import DEFAULT_FPS, without_secrets
 
 
 def read(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Videos or image folders.")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE", help="Videos or image folders.")],
     model: options.Model = None,
     grammar: options.Grammar = None,
     no_grammar: options.NoGrammar = False,
@@ -33,7 +33,7 @@ def read(
                 failed = True
                 print_error(error)
                 if json:
-                    print_json({"path": path, "error": str(error)})
+                    print_json({"path": without_secrets(path), "error": str(error)})
                 continue
             if json:
                 print_json({"path": path, **to_json(reading)})

@@ -73,6 +73,7 @@ def sentence(
             validation=_load(loader, validation, "Cropping validation clips"),
             words=sorted({word for words in sentences for word in words}),
             size=size,
+            tracked=mouth == "track",
             rate=RATE,
             grammar=grammar,
             speakers=len({clip.speaker for clip in training} - {""}),
@@ -80,7 +81,7 @@ def sentence(
         )
     report = train_sentence(corpus, settings, output)
     stdout.print(
-        f"The model is in {output}. On {report.clips} validation clips its word error rate is "
+        f"The model is in {output}. Validation clips: {report.clips}; word error rate: "
         f'{report.word_error_rate:.1%}, with {report.misses} "not sure" counted as wrong.'
     )
 

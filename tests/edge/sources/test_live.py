@@ -13,7 +13,7 @@ from lipedge import Frame, Source, open_source
 from lipedge.edge.errors import SourceError
 from lipedge.edge.sources import video
 from lipedge.edge.sources.live import LiveSource
-from tests.footage import pictures, write_video
+from tests.footage import write_video
 
 PICTURE = np.zeros((48, 64, 3), np.uint8)
 
@@ -132,10 +132,14 @@ def test_motion_jpeg_is_timed_by_arrival_and_a_stall_is_an_error(monkeypatch):
     assert stamps[-1] > 1  # FFmpeg's assumed 25 frames a second would end at 0.76.
 
 
-def test_video_file_over_http_drops_nothing(tmp_path):
-    write_video(tmp_path / "a.mkv", [PICTURE] * 50)
-    with serving(partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)) as host:
-        assert len(pictures(f"http://{host}/a.mkv")) == 50
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.mkv", "libx264"), ("a.ts", "libx264"), ("a.mjpeg", "mjpeg")]
+)
+def test_video_file_over_http_drops_nothing(tmp_path, name, codec):
+    write_video(tmp_path / name, [PICTURE] * 50, codec=codec)
+    files = partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with serving(files) as host, open_source(f"http://{host}/{name}") as source:
+        assert [frame.time for frame in source] == pytest.approx(np.arange(50) / 25)
 
 
 def test_password_stays_out_of_errors(tmp_path):
