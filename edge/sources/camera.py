@@ -17,12 +17,7 @@ class CameraSource(Source):
     def __init__(self, device: int | str) -> None:
         self.name = f"camera {device}"
         backend = cv2.CAP_ANY if isinstance(device, int) else cv2.CAP_V4L2
-        # OpenCV would print a warning for each backend it tries.
-        level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-        try:
-            self._capture = cv2.VideoCapture(device, backend)
-        finally:
-            cv2.utils.logging.setLogLevel(level)
+        self._capture = cv2.VideoCapture(device, backend)
         if not self._capture.isOpened():
             raise SourceError(
                 f"cannot open {self.name}. Check that it is plugged in, that no other program "
