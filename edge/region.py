@@ -26,6 +26,12 @@ class Region:
     def scaled(self, across: float, down: float) -> "Region":
         return replace(self, width=self.width * across, height=self.height * down)
 
+    def moved(self, across: float, down: float) -> "Region":
+        """Shifted along its own tilted axes, in pixels."""
+        cos, sin = math.cos(self.angle), math.sin(self.angle)
+        x, y = self.x + cos * across - sin * down, self.y + sin * across + cos * down
+        return Region(x, y, self.width, self.height, self.angle)
+
     def to_picture(self, width: int, height: int) -> NDArray[np.float64]:
         """The 2 × 3 matrix from a point of this region, cut at the given size, to the picture."""
         cos, sin = math.cos(self.angle), math.sin(self.angle)

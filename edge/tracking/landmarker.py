@@ -10,7 +10,7 @@ import numpy as np
 from lipedge.edge.errors import ModelError
 from lipedge.edge.frame import Floats, Frame
 from lipedge.edge.region import Region
-from lipedge.edge.tracking.mouth import RegionSmoother, mouth_region
+from lipedge.edge.tracking.steady import SteadyMouth
 
 # Releases whose libraries hold no telemetry endpoint. The `mediapipe` extra pins the same ones.
 QUIET_RELEASES = ("0.10.18", "0.10.33")
@@ -33,7 +33,7 @@ class LandmarkerTracker:
     def __init__(self, bundle: Path) -> None:
         check_mediapipe()
         self._bundle = bundle.read_bytes()
-        self._smoother = RegionSmoother()
+        self._mouth = SteadyMouth(self._landmarks)
         self._open()
 
     def _open(self) -> None:
@@ -54,7 +54,7 @@ class LandmarkerTracker:
         self._mediapipe = mediapipe
         self._milliseconds = -1
 
-    def landmarks(self, frame: Frame) -> Floats | None:
+    def _landmarks(self, frame: Frame) -> Floats | None:
         # cvtColor's result is contiguous. With padded rows MediaPipe silently finds no face.
         rgb = cv2.cvtColor(frame.pixels, cv2.COLOR_BGR2RGB)
         image = self._mediapipe.Image(self._mediapipe.ImageFormat.SRGB, rgb)
@@ -66,14 +66,10 @@ class LandmarkerTracker:
         return np.array([(p.x * width, p.y * height, p.z * width) for p in faces[0]], np.float32)
 
     def track(self, frame: Frame) -> Region | None:
-        landmarks = self.landmarks(frame)
-        if landmarks is None:
-            self._smoother.reset()
-            return None
-        return self._smoother.smooth(mouth_region(landmarks), frame.time)
+        return self._mouth.track(frame)
 
     def reset(self) -> None:
-        self._smoother.reset()
+        self._mouth.reset()
         if self._milliseconds >= 0:  # It has no reset of its own, and its clock cannot go back.
             self._landmarker.close()
             self._open()

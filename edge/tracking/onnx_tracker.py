@@ -8,7 +8,7 @@ from lipedge.edge.frame import Floats, Frame, Pixels
 from lipedge.edge.region import Region
 from lipedge.edge.tracking.detector import FaceDetector, search_tiles
 from lipedge.edge.tracking.mesh import FaceMesh, face_region
-from lipedge.edge.tracking.mouth import RegionSmoother, mouth_region
+from lipedge.edge.tracking.steady import SteadyMouth
 
 DETECTOR_FILE = "face_detector.onnx"
 MESH_FILE = "face_mesh.onnx"
@@ -22,26 +22,23 @@ class OnnxTracker:
     def __init__(self, models: Path, load: EngineLoader) -> None:
         self._detector = FaceDetector(load(models / DETECTOR_FILE))
         self._mesh = FaceMesh(load(models / MESH_FILE))
-        self._smoother = RegionSmoother()
+        self._mouth = SteadyMouth(self._landmarks)
         self.reset()
 
     def reset(self) -> None:
         self._face: Region | None = None  # where the face was last seen
         self._misses = 0  # frames since then
-        self._smoother.reset()
+        self._mouth.reset()
 
     def track(self, frame: Frame) -> Region | None:
-        landmarks = None
-        if self._face is not None:
-            landmarks = self._follow(frame.pixels, self._face)
+        return self._mouth.track(frame)
+
+    def _landmarks(self, frame: Frame) -> Floats | None:
+        landmarks = None if self._face is None else self._follow(frame.pixels, self._face)
         if landmarks is None:
-            self._smoother.reset()
             landmarks = self._search(frame.pixels)
-        if landmarks is None:
-            self._misses += 1
-            return None
-        self._misses = 0
-        return self._smoother.smooth(mouth_region(landmarks), frame.time)
+        self._misses = self._misses + 1 if landmarks is None else 0
+        return landmarks
 
     def _follow(self, pixels: Pixels, face: Region) -> Floats | None:
         """Run the mesh, and again if the face turns out to have been off centre."""

@@ -38,7 +38,7 @@ def test_detector_runs_only_while_the_face_is_lost(tracker, runs, clip):
     frames = [Frame(pixels, i / 25) for i, pixels in enumerate(pictures(clip.path))]
     assert all(tracker.track(frame) for frame in frames)
     assert runs["face_detector"] == 1
-    assert runs["face_mesh"] <= len(frames) + 2
+    assert runs["face_mesh"] < len(frames) / 2
     assert tracker.track(Frame(np.zeros_like(frames[0].pixels), 3)) is None
     assert tracker.track(Frame(np.roll(frames[0].pixels, 100, axis=1), 3.04))
 
