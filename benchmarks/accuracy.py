@@ -22,6 +22,7 @@ from tests.cameras import CAMERAS
 from tests.footage import DATA, pictures, speech_times, write_video
 
 RATE = 25
+CAMERA_STRIDE = 3  # every third clip, since each is encoded eight times
 
 
 def clips_alone(reader, clips):
@@ -69,6 +70,15 @@ def other_speakers(reader):
     return report.badly_wrong == 0
 
 
+def other_words(model):
+    """A stranger saying English words that the model does not know."""
+    clips = in_split(read_clips(DATA / "miracl-face" / "clips.csv"), "test")
+    for name, grammar in {"its grammar": True, "no grammar": False}.items():
+        with LipReader(model=model, grammar=grammar) as reader:
+            texts = sum(reader.read(clip.path).text is not None for clip in clips)
+        print(f"a stranger's other words, with {name}: {texts} of {len(clips)} gave text")
+
+
 def nothing_to_read(reader, clips, scratch):
     """Prints three kinds of clip that should give no text. The target is for the first."""
     kinds = {
@@ -85,6 +95,7 @@ def nothing_to_read(reader, clips, scratch):
 
 
 def other_cameras(reader, clips, scratch):
+    print(f"as filmed: {summary(score([(c.text, reader.read(c.path)) for c in clips]))}")
     for name, film in CAMERAS.items():
         videos = (film(scratch / "a.mkv", pictures(clip.path)) for clip in clips)
         results = [(c.text, reader.read(video)) for c, video in zip(clips, videos, strict=True)]
@@ -120,8 +131,10 @@ def main():
             nothing_to_read(reader, clips, scratch),
             arguments.validation or other_speakers(reader),
         ]
+        if not arguments.validation:
+            other_words(arguments.model)
         if arguments.cameras:
-            other_cameras(reader, clips, scratch)
+            other_cameras(reader, clips[::CAMERA_STRIDE], scratch)
     if not all(met):
         sys.exit("missed a target")
 

@@ -8,10 +8,14 @@ from lipedge.edge.events import Reading
 from lipedge.edge.sentence.beam import BeamSearch, Hypothesis
 from lipedge.edge.sentence.endpoint import Progress
 from lipedge.edge.sentence.grammar import Grammar, allows
-from lipedge.edge.sentence.labels import FIRST_WORD, SMOOTHING
+from lipedge.edge.sentence.labels import FIRST_WORD
 from lipedge.edge.sentence.scorer import Scores
 
 NOTHING = Reading(text=None, best=None, confidence=0.0)
+
+# The share of the speech that looks like the words read: strangers mostly stay under the first
+# figure, and a speaker that the model knows above the second. Trust rises from 0 to 1 between.
+_SHARE_RANGE = (0.45, 0.77)
 
 
 class Decoder:
@@ -54,15 +58,15 @@ class Decoder:
         return Reading(best if confidence >= self._threshold else None, best, confidence)
 
     def _confidence(self, hypothesis: Hypothesis) -> float:
-        """The probability per word, times the share of the speech that looks like those words.
+        """The probability per word, times how much of the speech looks like those words.
 
         The first falls when a word is missing, extra or out of place. It rests on one step a word,
         so a stranger can score well on it by luck. The second rests on every step.
         """
         per_word = math.exp(hypothesis.log_probability / len(hypothesis.labels))
         explained = self._speech_steps[list(set(hypothesis.labels))].sum()
-        share = explained / max(self._speech_steps.sum(), 1.0) / (1 - SMOOTHING)
-        return min(per_word, 1.0) * min(float(share), 1.0)
+        share = explained / max(self._speech_steps.sum(), 1.0)
+        return min(per_word, 1.0) * float(np.interp(share, _SHARE_RANGE, (0, 1)))
 
     def _spell(self, hypothesis: Hypothesis) -> str:
         return " ".join(self._words[label - FIRST_WORD] for label in hypothesis.labels)

@@ -6,9 +6,6 @@ BLANK = 0
 UNKNOWN = 1  # speech that is no word of the vocabulary
 FIRST_WORD = 2
 
-# The share of each step's probability that training spreads over the wrong labels.
-SMOOTHING = 0.1
-
 
 def word_labels(words: Sequence[str]) -> dict[str, int]:
     return {word: FIRST_WORD + index for index, word in enumerate(words)}

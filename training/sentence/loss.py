@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from lipedge.edge.sentence.labels import BLANK, FIRST_WORD, SMOOTHING
+from lipedge.edge.sentence.labels import BLANK, FIRST_WORD
 from lipedge.edge.window import WINDOW_FRAMES
 from lipedge.training.encoder import FOCUS
 from lipedge.training.sentence.batches import UNTIMED, Labels, Stream, window_starts
@@ -19,6 +19,7 @@ from lipedge.training.sentence.network import DELAY, SentenceNetwork
 _WINDOW_MULTIPLE = 32
 _STEPS_PER_WORD = 8  # scales the CTC loss, which is summed, to sit beside the per-step ones
 _MARKING_STEPS = 5  # a timed word is marked no earlier than this before its end
+_SMOOTHING = 0.1  # The decoder's range of trusted shares allows for this.
 _NEVER = -30.0  # a log probability; minus infinity would give NaN gradients
 
 
@@ -67,7 +68,7 @@ def _word_loss(logits: Tensor, targets: Tensor) -> Tensor:
     """Cross-entropy with label smoothing, where any of a step's targets is right."""
     log_probs = logits.float().log_softmax(dim=1)
     right = log_probs.masked_fill(~targets, _NEVER).logsumexp(dim=1)
-    return -((1 - SMOOTHING) * right + SMOOTHING * log_probs.mean(dim=1)).mean()
+    return -((1 - _SMOOTHING) * right + _SMOOTHING * log_probs.mean(dim=1)).mean()
 
 
 def _ctc_loss(log_probs: Sequence[Tensor], streams: Sequence[Stream]) -> Tensor:
