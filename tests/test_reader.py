@@ -121,8 +121,9 @@ def test_sentence_outside_a_users_grammar_is_not_sure(grid_clips, tmp_path):
     assert (reading.text, reading.best) == (None, inside.text)
 
 
-def test_fixed_box_and_full_picture_read_a_mouth_camera(reader, clip, tmp_path):
-    left, top, width, height = box = (128, 196, 60, 40)
+def test_fixed_box_and_full_picture_read_a_mouth_camera(reader, grid_clips, tmp_path):
+    clip = grid_clips[1]  # The head stays in place in this one, as it would for such a camera.
+    left, top, width, height = box = (124, 189, 60, 40)
     mouths = [p[top : top + height, left : left + width] for p in pictures(clip.path)]
     video = write_video(tmp_path / "mouth.mp4", mouths)
     with LipReader(model="grid", mouth=box) as boxed, LipReader(model="grid", mouth="full") as full:
