@@ -59,9 +59,9 @@ class Corpus:
     credit: str
 
 
-def check_grammar(path: Path, sentences: Sequence[Sequence[str]]) -> None:
+def check_grammar(path: Path, words: Sequence[str], sentences: Sequence[Sequence[str]]) -> None:
     """A grammar that is wrong should fail now, not after the training."""
-    labels = word_labels(sorted({word for sentence in sentences for word in sentence}))
+    labels = word_labels(words)
     grammar = read_grammar(path, labels)
     outside = [s for s in sentences if not allows(grammar, [labels[word] for word in s])]
     if len(outside) == len(sentences):

@@ -60,8 +60,9 @@ def sentence(
     settings = Settings(epochs=epochs, seed=seed)
     training, validation = split_clips(read_clips(data), settings.validation_share, seed)
     sentences = [words_of(clip.text) for clip in (*training, *validation)]
+    words = sorted({word for said in sentences for word in said})
     if grammar:
-        check_grammar(grammar, sentences)
+        check_grammar(grammar, words, sentences)
     output.mkdir(parents=True, exist_ok=True)
 
     size = CropSize(CROP_WIDTH, CROP_HEIGHT, zoom, CROP_MARGIN)
@@ -71,7 +72,7 @@ def sentence(
         corpus = Corpus(
             training=_load(loader, training, "Cropping training clips"),
             validation=_load(loader, validation, "Cropping validation clips"),
-            words=sorted({word for words in sentences for word in words}),
+            words=words,
             size=size,
             tracked=mouth == "track",
             rate=RATE,
