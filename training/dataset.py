@@ -4,15 +4,18 @@ import io
 import logging
 import zipfile
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 import lipedge
 from lipedge.edge.clips import Clip
 from lipedge.edge.errors import DatasetError, NoFaceError
 from lipedge.edge.files import sha256, write_whole
-from lipedge.edge.frame import Pixels
+from lipedge.edge.frame import Frame, Pixels
 from lipedge.edge.mouth_stream import MouthStream
 from lipedge.edge.sources import between, open_clip
 from lipedge.edge.text import words_of
@@ -34,19 +37,34 @@ class ExampleLoader:
     """Tracking takes longer than an epoch, so crops can be kept in a folder between runs.
 
     `settings` names whatever else the crops depend on, such as the tracker and the crop's size.
+    With `infrared`, each example also gets its twin of that name.
     """
 
     def __init__(
-        self, mouths: MouthStream, rate: float, fps: float, cache: Path | None, settings: str
+        self,
+        mouths: MouthStream,
+        rate: float,
+        fps: float,
+        cache: Path | None,
+        settings: str,
+        *,
+        infrared: bool = False,
     ) -> None:
-        self._mouths, self._rate, self._fps = mouths, rate, fps
+        self._mouths, self._rate, self._fps, self._infrared = mouths, rate, fps, infrared
         package = Path(lipedge.__file__).parent
         code = [path.read_bytes() for each in _CROP_CODE for path in sorted(package.glob(each))]
         self._cache, self._settings = cache, (settings, sha256(b"".join(code)))
 
     def load(self, clip: Clip) -> Example:
         """Raises NoFaceError if the face is missing for some of the speech."""
-        crops, origin, whole = self._cached_crops(clip)
+        example = self._load(clip, infrared=False)
+        if self._infrared:
+            with suppress(NoFaceError):
+                return replace(example, infrared=self._load(clip, infrared=True))
+        return example
+
+    def _load(self, clip: Clip, *, infrared: bool) -> Example:
+        crops, origin, whole = self._cached_crops(clip, infrared)
         words = words_of(clip.text)
         align = find_align(clip.path)
         timings = read_align(align, origin, self._rate) if align else ()
@@ -64,29 +82,36 @@ class ExampleLoader:
         speech = float(np.clip(start, 0, len(crops) - 1)), float(np.clip(end, 1, len(crops)))
         return Example(crops, words, speech, timings)
 
-    def _cached_crops(self, clip: Clip) -> tuple[Pixels, float, bool]:
+    def _cached_crops(self, clip: Clip, infrared: bool) -> tuple[Pixels, float, bool]:
         if self._cache is None or not clip.path.is_file():
-            return self._crops(clip)
+            return self._crops(clip, infrared)
         status = clip.path.stat()
         version = (clip.path.resolve(), status.st_size, status.st_mtime_ns, clip.start, clip.end)
-        entry = self._cache / f"{sha256(repr((version, self._settings)).encode())}.npz"
+        entry = self._cache / f"{sha256(repr((version, infrared, self._settings)).encode())}.npz"
         try:
             with np.load(entry) as stored:
                 return stored["crops"], float(stored["origin"]), bool(stored["whole"])
         except (OSError, ValueError, EOFError, zipfile.BadZipFile):
-            crops, origin, whole = self._crops(clip)
+            crops, origin, whole = self._crops(clip, infrared)
         buffer = io.BytesIO()
         np.savez(buffer, crops=crops, origin=origin, whole=whole)
         write_whole(entry, buffer.getvalue())
         return crops, origin, whole
 
-    def _crops(self, clip: Clip) -> tuple[Pixels, float, bool]:
+    def _crops(self, clip: Clip, infrared: bool) -> tuple[Pixels, float, bool]:
         """The longest unbroken run, the time of its first crop, and whether it is the only run."""
         with open_clip(clip.path, fps=self._fps) as source:
-            runs = self._mouths.read_clip(between(source, clip.start, clip.end), source.name)
+            frames = between(source, clip.start, clip.end)
+            runs = self._mouths.read_clip(map(_red, frames) if infrared else frames, source.name)
         run = max(runs, key=len)
         crops = np.stack([sample.crop for sample in run]).round().astype(np.uint8)
         return crops, run[0].time, sum(map(bool, runs)) == 1
+
+
+def _red(frame: Frame) -> Frame:
+    """In near infrared, lips are as pale as skin. Of a colour picture, red comes closest."""
+    pixels = np.asarray(cv2.cvtColor(frame.pixels[..., 2], cv2.COLOR_GRAY2BGR), np.uint8)
+    return Frame(pixels, frame.time, frame.mouth_only)
 
 
 def load_examples(loader: ExampleLoader, clips: Iterable[Clip]) -> list[Example]:

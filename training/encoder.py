@@ -18,17 +18,21 @@ _OLDER = slice(1, FOCUS)
 class WindowEncoder(nn.Module):
     """Frames are stacked as channels: 2D convolutions are the fast ones on every engine."""
 
-    def __init__(self, height: int, width: int, features: int, channels: int = 32) -> None:
+    def __init__(
+        self, height: int, width: int, features: int, channels: tuple[int, int, int]
+    ) -> None:
+        """`channels` are those at a half, a quarter and an eighth of the crop's size."""
         super().__init__()
+        fine, middle, coarse = channels
         self.convolutions = nn.Sequential(
-            _convolution(WINDOW_FRAMES, channels, kernel=5, stride=2),
-            _convolution(channels, 2 * channels, stride=2),
-            _convolution(2 * channels, 2 * channels),
-            _convolution(2 * channels, 3 * channels, stride=2),
-            _convolution(3 * channels, 3 * channels),
+            _convolution(WINDOW_FRAMES, fine, kernel=5, stride=2),
+            _convolution(fine, middle, stride=2),
+            _convolution(middle, middle),
+            _convolution(middle, coarse, stride=2),
+            _convolution(coarse, coarse),
             nn.Dropout2d(0.1),
         )
-        flat = 3 * channels * math.ceil(height / 8) * math.ceil(width / 8)
+        flat = coarse * math.ceil(height / 8) * math.ceil(width / 8)
         self.project = nn.Linear(flat, features)
 
     def forward(self, windows: Tensor) -> Tensor:

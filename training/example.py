@@ -20,6 +20,7 @@ class Example:
     speech: tuple[float, float]  # start and end, in crops
     timings: tuple[TimedWord, ...] = ()  # empty unless the corpus has them
     movement: Speech | None = None  # for the recipes that read whole utterances
+    infrared: "Example | None" = None  # the same clip, as an infrared camera might show it
 
     @property
     def text(self) -> str:

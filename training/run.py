@@ -88,7 +88,8 @@ def _load(job: Job) -> Corpus:
     size, rate, cache = job.framing.size, job.framing.rate, job.cache or job.folder / _OWN_CACHE
     with closing(open_tracker(parse_mouth(job.mouth), job.tracker, engine_loader())) as finder:
         made_with = repr((job.mouth, job.tracker, job.framing, job.fps))
-        loader = ExampleLoader(MouthStream(finder, size, rate), rate, job.fps, cache, made_with)
+        mouths, infrared = MouthStream(finder, size, rate), job.shape.recipe == "sentence"
+        loader = ExampleLoader(mouths, rate, job.fps, cache, made_with, infrared=infrared)
         training = load_examples(loader, progress_bar(job.training, "Cropping training clips"))
         validation = load_examples(loader, progress_bar(job.validation, "Cropping the others"))
     credits = [job.credit, job.start.blueprint.manifest.credit if job.start else ""]

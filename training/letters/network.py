@@ -147,7 +147,7 @@ class PaperNetwork(LettersNetwork):
 class EdgeNetwork(LettersNetwork):
     def __init__(self, height: int, width: int, units: int, letters: int, max_steps: int) -> None:
         super().__init__(ContextEncoder(units, max_steps), units, letters, attends=True)
-        self.encoder = WindowEncoder(height, width, units, channels=16)
+        self.encoder = WindowEncoder(height, width, units, (16, 32, 48))
         self.align = nn.Linear(units // 2, 1 + letters)  # CTC, for training only
 
     def alignment(self, memory: Tensor) -> Tensor:

@@ -20,6 +20,7 @@ UNTIMED = -1  # a crop inside speech whose word is not known
 
 _CLIPS_PER_STREAM = 2
 _BACKWARDS_SHARE = 0.08
+_INFRARED_SHARE = 0.2
 
 Labels = NDArray[np.int64]
 
@@ -53,6 +54,8 @@ class StreamBuilder:
 
     def _clip(self, example: Example) -> Stream:
         rng = self._rng
+        if example.infrared and rng.random() < _INFRARED_SHARE:
+            example = example.infrared
         start, end = example.speech
         # Most of the stillness around speech is cut: it costs as much as speech and teaches less.
         lead, tail = (rng.integers(1, 40 if rng.random() < 0.3 else 10) for _ in range(2))

@@ -8,7 +8,9 @@ from lipedge.training.encoder import WindowEncoder
 
 # The outputs of a step describe the crop this many steps earlier, so they have seen what follows.
 DELAY = 7
-FEATURES = 192
+# A step reads every weight once, so its time follows their size more than the arithmetic.
+FEATURES = 128
+_CHANNELS = (32, 48, 64)
 _DILATIONS = (1, 2, 4, 1, 2, 4)
 STATE_SHAPE = (1, 2 * sum(_DILATIONS), FEATURES)
 
@@ -55,7 +57,7 @@ class SequenceStage(nn.Module):
 class SentenceNetwork(nn.Module):
     def __init__(self, height: int, width: int, labels: int) -> None:
         super().__init__()
-        self.encoder = WindowEncoder(height, width, FEATURES)
+        self.encoder = WindowEncoder(height, width, FEATURES, _CHANNELS)
         self.sequence = SequenceStage()
         self.ctc = nn.Linear(FEATURES, labels)
         self.speech = nn.Linear(FEATURES, 1)
