@@ -19,8 +19,8 @@ class _Step(nn.Module):
         self.network = network
 
     def forward(self, features: Tensor, state: Tensor) -> tuple[Tensor, ...]:
-        steps, state = self.network.sequence(features[:, None], state)
-        return *self.network.outputs(steps.flatten(1)), state
+        steps, state = self.network.sequence.step(features, state)
+        return *self.network.outputs(steps), state
 
 
 def write_graphs(network: SentenceNetwork, height: int, width: int, folder: Path) -> None:

@@ -32,7 +32,7 @@ def sentence_loss(
     features = network.encoder.slide(*(torch.from_numpy(a).to(device) for a in (crops, padded)))
     features = features[: len(starts)]
     lengths = [len(stream.crops) for stream in streams]
-    hidden = network.hidden(pad_sequence(list(torch.split(features, lengths)), batch_first=True))
+    hidden = network.sequence(pad_sequence(list(torch.split(features, lengths)), batch_first=True))
     hidden = torch.cat([row[:length] for row, length in zip(hidden, lengths, strict=True)])
 
     count = network.ctc.out_features

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from lipedge.edge.window import WINDOW_FRAMES
 from lipedge.training.encoder import WindowEncoder
@@ -29,11 +30,12 @@ class _Block(nn.Module):
             nn.Linear(FEATURES, FEATURES),
         )
 
-    def forward(self, steps: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, steps: Tensor) -> Tensor:
         gap = self.dilation
-        line = torch.cat([past, self.norm(steps)], dim=1)
+        line = functional.pad(self.norm(steps), (0, 0, 2 * gap, 0))
         taps = torch.cat([line[:, : -2 * gap], line[:, gap:-gap], line[:, 2 * gap :]], dim=2)
-        return steps + self.mix(taps), line[:, -2 * gap :]
+        mixed: Tensor = self.mix(taps)
+        return steps + mixed
 
 
 class SequenceStage(nn.Module):
@@ -41,17 +43,32 @@ class SequenceStage(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.blocks = nn.ModuleList(_Block(dilation) for dilation in _DILATIONS)
+        self.blocks = nn.Sequential(*map(_Block, _DILATIONS))
         self.norm = nn.LayerNorm(FEATURES)
 
-    def forward(self, steps: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        """batch × time × features, and the state before → the same shape, and the state after"""
-        after, row = [], 0
-        for block, dilation in zip(self.blocks, _DILATIONS, strict=True):
-            steps, past = block(steps, state[:, row : row + 2 * dilation])
-            after.append(past)
-            row += 2 * dilation
-        return self.norm(steps), torch.cat(after, dim=1)
+    def forward(self, steps: Tensor) -> Tensor:
+        """Whole streams from the empty state: batch × time × features, in and out."""
+        hidden: Tensor = self.norm(self.blocks(steps))
+        return hidden
+
+    def step(self, features: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """One step of `forward`, in few operators, since each costs about as much as its work.
+
+        The state holds each block's last inputs, oldest first.
+        """
+        taps, kept, row = [], [], 0
+        for index, gap in enumerate(_DILATIONS):
+            taps += [row, row + gap]
+            kept += [*range(row + 1, row + 2 * gap), STATE_SHAPE[1] + index]
+            row += 2 * gap
+        rows = [state.reshape(-1, FEATURES)]
+        pasts = rows[0].index_select(0, torch.tensor(taps)).reshape(-1, 2 * FEATURES)
+        for block, past in zip(self.blocks, torch.split(pasts, 1), strict=True):
+            assert isinstance(block, _Block)
+            rows.append(block.norm(features))
+            features = features + block.mix(torch.cat([past, rows[-1]], dim=1))
+        after = torch.cat(rows).index_select(0, torch.tensor(kept))
+        return self.norm(features), after.reshape(STATE_SHAPE)
 
 
 class SentenceNetwork(nn.Module):
@@ -64,12 +81,6 @@ class SentenceNetwork(nn.Module):
         self.step_word = nn.Linear(FEATURES, labels)  # which word each step lies in
         self.window_word = nn.Linear(FEATURES, labels)  # the same from one window; training only
 
-    def hidden(self, features: Tensor) -> Tensor:
-        """Run the sequence stage over whole streams, from the empty state."""
-        state = features.new_zeros(len(features), *STATE_SHAPE[1:])
-        steps: Tensor = self.sequence(features, state)[0]
-        return steps
-
     def outputs(self, steps: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The probabilities that the runtime reads: `labels`, `saying` and `speech`."""
         ctc, saying = self.ctc(steps).softmax(dim=1), self.step_word(steps).softmax(dim=1)
@@ -79,5 +90,5 @@ class SentenceNetwork(nn.Module):
     def probabilities(self, crops: Tensor) -> Tensor:
         """One clip's crops → time × the three outputs, side by side"""
         led = torch.cat([crops[:1].expand(WINDOW_FRAMES - 1, -1, -1), crops])
-        steps = self.hidden(self.encoder.slide(led, torch.arange(len(crops)))[None])[0]
+        steps = self.sequence(self.encoder.slide(led, torch.arange(len(crops)))[None])[0]
         return torch.cat(self.outputs(steps), dim=1)

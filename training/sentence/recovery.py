@@ -28,7 +28,3 @@ def recover_weights(network: SentenceNetwork, model: Model) -> None:
         # Batch normalisation was folded into the kernel. A new one only has to add the bias.
         convolution.get_parameter("weight").copy_(stored[kernel])
         norm.get_parameter("bias").copy_(stored[bias])
-    matrices = (node.input[1] for node in sequence.node if node.op_type == "MatMul")
-    mixes = [each for each in network.sequence.modules() if isinstance(each, nn.Linear)]
-    for mix, matrix in zip(mixes, matrices, strict=True):
-        mix.weight.copy_(stored[matrix].T)
