@@ -41,5 +41,5 @@ class Cropper:
             return mouths.read_clip(recording.frames(), recording.name)
         resampler, run = Resampler(self._rate), []
         for frame in recording.frames():
-            run += resampler.push(crop_mouth(frame.pixels, recording.mouth, self._size), frame.time)
+            run += resampler.push(crop_mouth(frame, recording.mouth, self._size), frame.time)
         return [run]

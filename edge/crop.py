@@ -2,11 +2,8 @@
 
 from dataclasses import dataclass
 
-import cv2
-import numpy as np
-
-from lipedge.edge.frame import Pixels
-from lipedge.edge.region import Region, cut_averaged
+from lipedge.edge.frame import Frame, Pixels
+from lipedge.edge.region import Region, cut_grey
 
 # The mouth region with the jaw and chin around it. Profiles and recorded corpora hold this framing.
 WIDE_ZOOM = 0.7
@@ -20,9 +17,8 @@ class CropSize:
     margin: int = 0  # more pixels on every side, from which training shifts and scales
 
 
-def crop_mouth(pixels: Pixels, mouth: Region, size: CropSize) -> Pixels:
+def crop_mouth(frame: Frame, mouth: Region, size: CropSize) -> Pixels:
     """Return the mouth region, levelled and grey: height × width, plus the margin."""
     width, height = size.width + 2 * size.margin, size.height + 2 * size.margin
     region = mouth.scaled(width / size.width / size.zoom, height / size.height / size.zoom)
-    grey = cv2.cvtColor(cut_averaged(pixels, region, width, height), cv2.COLOR_BGR2GRAY)
-    return np.asarray(grey, np.uint8)
+    return cut_grey(frame, region, width, height)

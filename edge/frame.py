@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -27,3 +28,12 @@ class Frame:
         if not np.isfinite(self.time):
             raise ValueError(f"a frame's time is a finite number of seconds, not {self.time}")
         object.__setattr__(self, "time", float(self.time))  # JSON cannot take NumPy's floats.
+
+    @property
+    def plane(self) -> Pixels:
+        """The picture to cut grey patches from: BGR, or a decoder's brightness as it is stored."""
+        return self.pixels
+
+    def grey(self, patch: Pixels) -> Pixels:
+        """A patch of `plane`, in grey levels from 0 to 255."""
+        return np.asarray(cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY), np.uint8)

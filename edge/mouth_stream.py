@@ -22,7 +22,7 @@ MAX_GAP = 0.35
 # Less for a hand or a turn, which spoilt the crops before it was noticed and will spoil more.
 _MAX_HIDDEN = 0.11
 
-_FACELESS = 3.0  # seconds at a stream's start after which the lack of a face is worth a warning
+_DESERTED = 3.0  # seconds without a face, after which a few frames a second are enough
 _MOUTH_ONLY = "If the picture shows only the mouth, add --mouth full."
 
 
@@ -68,18 +68,20 @@ class MouthStream:
         """The camera is lost. When it is back, the tracker still knows whom it was following."""
         self._resampler.reset()
         self._seen: float | None = None  # when a mouth was last seen, within this unbroken run
-        self._began: float | None = None
+        self._empty_since: float | None = None
+        self.deserted = False  # whether nobody has been there for a while
         self.missing = False  # whether the last frame showed no mouth
         self._last: tuple[Frame, Region | None, Pixels | None] | None = None
 
     def push(self, frame: Frame) -> Step:
         """Take a stream's next frame."""
         step = self._step(frame)
-        if self._began is None:
-            self._began = frame.time
         if not self.missing or self._tracker.obstacle:
-            self._warn_of_no_face = False
-        elif self._warn_of_no_face and frame.time - self._began >= _FACELESS:
+            self._warn_of_no_face, self._empty_since = False, frame.time
+        elif self._empty_since is None:
+            self._empty_since = frame.time
+        self.deserted = abs(frame.time - self._empty_since) >= _DESERTED
+        if self.deserted and self._warn_of_no_face:
             self._warn_of_no_face = False
             log.warning("no face so far. %s", _MOUTH_ONLY)
         return step
@@ -104,7 +106,7 @@ class MouthStream:
             self._last = frame, None, None
             return Step([], broken)
         self._seen = frame.time
-        crop = crop_mouth(frame.pixels, mouth, self._size)
+        crop = crop_mouth(frame, mouth, self._size)
         self._last = frame, mouth, crop
         samples = self._resampler.push(crop, frame.time)
         self.spent = Spent(tracked - began, time.perf_counter() - tracked)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from lipedge.edge.frame import Pixels
+from lipedge.edge.frame import Frame, Pixels
 
 # Samples along one side of an output pixel, at most. More cost time and remove no more aliasing.
 _MAX_SAMPLES = 6
@@ -61,3 +61,7 @@ def cut_averaged(pixels: Pixels, region: Region, width: int, height: int) -> Pix
     if across == down == 1:
         return patch
     return np.asarray(cv2.resize(patch, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def cut_grey(frame: Frame, region: Region, width: int, height: int) -> Pixels:
+    return frame.grey(cut_averaged(frame.plane, region, width, height))

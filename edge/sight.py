@@ -31,7 +31,7 @@ def describe(
     frame: Frame, mouth: Region | None, crop: Pixels | None, obstacle: Obstacle | None
 ) -> Sight:
     hints: list[Hint] = []
-    if (frame.pixels[::8, ::8] if crop is None else crop).mean() < _DARK:
+    if (frame.grey(frame.plane[::8, ::8]) if crop is None else crop).mean() < _DARK:
         hints.append("too_dark")
     if mouth is not None and mouth.width < _FAR:
         hints.append("too_far")

@@ -29,6 +29,7 @@ class Source(ABC):
     live: bool = False  # whether frames come at their own pace, read or not
     dropped: int = 0  # frames that a newer one replaced before they were read
     duration: float | None = None  # seconds, where a recording states it
+    dozing: bool = False  # set by the reader of a live source while a few frames a second will do
 
     @abstractmethod
     def __iter__(self) -> Iterator[Frame]: ...

@@ -9,6 +9,7 @@ import numpy as np
 from lipedge.edge.errors import SourceError
 from lipedge.edge.frame import Frame
 from lipedge.edge.sources.base import Source
+from lipedge.edge.sources.pace import Doze
 
 
 class CameraSource(Source):
@@ -26,15 +27,19 @@ class CameraSource(Source):
 
     def __iter__(self) -> Iterator[Frame]:
         origin: float | None = None
-        while True:
-            ok, pixels = self._capture.read()
+        doze = Doze()
+        while self._capture.grab():
             # Stamped on arrival: a camera's stated rate is wrong as soon as the light is low.
             now = time.perf_counter()
+            if doze.spares(now, self.dozing):
+                continue
+            ok, pixels = self._capture.retrieve()  # Only this decodes.
             if not ok:
-                raise SourceError(f"{self.name} stopped sending frames. Was it unplugged?")
+                break
             if origin is None:
                 origin = now
             yield Frame(np.asarray(pixels, np.uint8), now - origin)
+        raise SourceError(f"{self.name} stopped sending frames. Was it unplugged?")
 
     def close(self) -> None:
         self._capture.release()

@@ -10,7 +10,7 @@ from lipedge.edge.errors import SourceError
 from lipedge.edge.frame import Frame
 from lipedge.edge.sources.base import Outage, Source
 from lipedge.edge.sources.decoded import later
-from lipedge.edge.sources.pace import DropWatch
+from lipedge.edge.sources.pace import Doze, DropWatch
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +24,7 @@ _STABLE = 5.0  # of frames, after which the next failure is retried soon again
 _ENDING = 1.0
 _TICK = 0.25
 _CLOSE_WAIT = 2.0
+_DOZE_GAP = 0.145  # under a source's own, so that the frames of one that thins itself all pass
 
 
 class LiveSource(Source):
@@ -123,6 +124,7 @@ class LiveSource(Source):
         # Closed here, because closing a device under another thread's read can crash.
         with self._source as source:
             started, offset, skipped, played = math.nan, 0.0, 0, 0.0
+            doze = Doze(_DOZE_GAP)
             for frame in () if self._closing.is_set() else source:
                 now, played = time.perf_counter(), frame.time
                 if math.isnan(started):
@@ -131,6 +133,9 @@ class LiveSource(Source):
                         offset = self._last_time + now - self._last_at - frame.time
                 if self._closing.wait(max(started + frame.time - now, 0.0) if self._pace else 0.0):
                     break
+                source.dozing = self.dozing
+                if doze.spares(frame.time, self.dozing):
+                    continue
                 with self._changed:
                     self.dropped += (self._newest is not None) + source.dropped - skipped
                     skipped = source.dropped

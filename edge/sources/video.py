@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import av
 import av.stream
@@ -13,7 +14,7 @@ from lipedge.edge.errors import SourceError
 from lipedge.edge.frame import Frame
 from lipedge.edge.sources.base import MAX_PIXELS, Source, check_size, without_secrets
 from lipedge.edge.sources.decoded import Converter
-from lipedge.edge.sources.pace import Backlog
+from lipedge.edge.sources.pace import Backlog, Doze
 from lipedge.edge.sources.truncation import is_truncated
 
 NETWORK_TIMEOUT = 5.0  # seconds without data
@@ -74,6 +75,8 @@ class VideoSource(Source):
         )
         self._tick = self._stream.time_base
         self._skip = 0.0
+        self._doze, self._sparing = Doze(), False
+        self._stands_alone = self._stream.codec_context.codec.intra_only  # as Motion JPEG's do
 
     def _video_stream(self) -> av.VideoStream:
         cover_art = av.stream.Disposition.attached_pic
@@ -145,7 +148,7 @@ class VideoSource(Source):
         patched: deque[bool] = deque(maxlen=_REORDERED)
         for packet in self._container.demux(self._stream):
             try:
-                for picture in packet.decode():
+                for picture in self._unpack(packet):
                     patched.append(picture.is_corrupt)
                     yield picture
             except av.InvalidDataError:
@@ -168,10 +171,28 @@ class VideoSource(Source):
                 self.dropped, shown_at = self.dropped + 1, began
                 continue
             with suppress(av.InvalidDataError):  # It mends itself at its next key frame.
-                for picture in self._stream.decode(packet):
+                for picture in self._unpack(packet):
                     shown_at = began
                     yield picture
             backlog.spent(time.perf_counter() - began)
+
+    def _unpack(self, packet: "av.Packet[Any]") -> list[av.VideoFrame]:
+        """Decode, or while dozing, leave out what no later picture needs."""
+        codec, stamp = self._stream.codec_context, self._due(packet)
+        spared = stamp is not None and self._doze.spares(stamp, self.dozing)
+        if spared and self._stands_alone:
+            return []
+        if spared != self._sparing:
+            codec.skip_frame, self._sparing = "NONREF" if spared else "DEFAULT", spared
+        return self._stream.decode(packet)
+
+    def _due(self, packet: "av.Packet[Any]") -> float | None:
+        """None if pictures are timed by counting them, since none may then be left out."""
+        if self._untimed:
+            return time.monotonic()
+        if packet.dts is None or (packet.pts is None and self._format != "avi"):
+            return None
+        return packet.dts * float(self._tick or 0)
 
     def close(self) -> None:
         self._container.close()

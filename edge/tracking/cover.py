@@ -10,8 +10,8 @@ import math
 import cv2
 import numpy as np
 
-from lipedge.edge.frame import Floats, Frame, Pixels
-from lipedge.edge.region import Region, cut_averaged
+from lipedge.edge.frame import Floats, Frame
+from lipedge.edge.region import Region, cut_grey
 from lipedge.edge.tracking.blur import Blur
 
 # The face from the eyes to the chin, in cells of a twentieth of the mouth region's width.
@@ -54,7 +54,7 @@ class Cover:
     def hides(self, frame: Frame, mouth: Region) -> bool:
         if abs(frame.time - self._checked_at) >= _GAP:
             self._checked_at = frame.time
-            self._covered = self._check(_contrast(frame.pixels, mouth), frame.time)
+            self._covered = self._check(_contrast(frame, mouth), frame.time)
         return self._covered
 
     def _check(self, face: Floats, time: float) -> bool:
@@ -92,11 +92,11 @@ def _unit(cells: Floats) -> Floats:
     return centred / np.float32(cv2.norm(centred) + 1e-6)
 
 
-def _contrast(pixels: Pixels, mouth: Region) -> Floats:
+def _contrast(frame: Frame, mouth: Region) -> Floats:
     """Each cell against its neighbours, as a ratio, which light and shade leave alone."""
     cell = mouth.width / 20
     face = Region(mouth.x, mouth.y, _COLUMNS * cell, _ROWS * cell, mouth.angle).moved(0, -5 * cell)
-    grey = cv2.cvtColor(cut_averaged(pixels, face, _COLUMNS, _ROWS), cv2.COLOR_BGR2GRAY)
+    grey = cut_grey(frame, face, _COLUMNS, _ROWS)
     # The offset keeps the noise in the darkest cells from passing for detail.
     level = np.log(grey.astype(np.float32) + np.float32(0.15 * cv2.mean(grey)[0] + 2))
     return _FINE(level) - _COARSE(level)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from lipedge.edge.errors import SourceError
-from lipedge.edge.frame import Frame, Pixels
+from lipedge.edge.frame import Frame
 from lipedge.edge.region import Region
 
 
@@ -34,9 +34,9 @@ class Area:
     def reset(self) -> None:
         self._first: tuple[int, int] | None = None  # width, height
 
-    def of(self, pixels: Pixels) -> Region:
+    def of(self, frame: Frame) -> Region:
         """The box is given for the first picture, and grows or shrinks with later ones."""
-        height, width = pixels.shape[:2]
+        height, width = frame.plane.shape[:2]
         first = self._first or (width, height)
         box = self._box or Box(0, 0, *first)
         if box.left + box.width > first[0] or box.top + box.height > first[1]:
@@ -60,7 +60,7 @@ class FixedTracker:
         self._area = Area(box, "the mouth box")
 
     def track(self, frame: Frame) -> Region:
-        return self._area.of(frame.pixels)
+        return self._area.of(frame)
 
     def reset(self) -> None:
         self._area.reset()

@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import math
+import weakref
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +10,18 @@ import cv2
 import numpy as np
 
 from lipedge.edge.errors import ModelError
-from lipedge.edge.frame import Floats, Frame
+from lipedge.edge.frame import Floats, Frame, Pixels
 from lipedge.edge.region import Region
 from lipedge.edge.tracking import Obstacle
 from lipedge.edge.tracking.fixed import Area, Box
+from lipedge.edge.tracking.mesh import Face, face_region
+from lipedge.edge.tracking.person import Person, same_place
 from lipedge.edge.tracking.visible import VisibleMouth
 
 # Releases whose libraries hold no telemetry endpoint. The `mediapipe` extra pins the same ones.
 QUIET_RELEASES = ("0.10.18", "0.10.33")
 
+_MAX_FACES = 4
 _INSTALL = 'In a clone of lipedge, run: pip install ".[mediapipe]"'
 
 
@@ -48,6 +52,7 @@ class LandmarkerTracker:
             options = vision.FaceLandmarkerOptions(
                 mediapipe.tasks.BaseOptions(model_asset_buffer=self._bundle),
                 running_mode=vision.RunningMode.VIDEO,
+                num_faces=_MAX_FACES,
             )
             self._landmarker: Any = vision.FaceLandmarker.create_from_options(options)
         except (ImportError, OSError) as error:
@@ -56,22 +61,51 @@ class LandmarkerTracker:
                 "libegl1, libgl1, libgles2 and libglib2.0-0."
             ) from error
         self._mediapipe = mediapipe
+        # Collected along with an unclosed tracker, it would wait for ever on its own dead thread.
+        self._close = weakref.finalize(self, self._landmarker.close)
+        self._close.atexit = False
         self._milliseconds = -1
+        self._person = Person(self._face_near)
 
     def _landmarks(self, frame: Frame) -> Floats | None:
-        area = self._area.of(frame.pixels)
+        self._within = self._area.of(frame)
+        self._person.fit(frame)
+        self._milliseconds = max(round(frame.time * 1000), self._milliseconds)
+        face = self._choose(self._faces(frame.pixels), frame.time)
+        if face is None:
+            return None
+        self._person.see(frame, face.square)
+        return face.landmarks
+
+    def _choose(self, faces: list[Face], time: float) -> Face | None:
+        person = self._person
+        if owner := _at(faces, person.owner):
+            person.owner = None
+            return owner
+        return _at(faces, person.face) or next(
+            (face for face in faces if person.adopt(face.square, time)), None
+        )
+
+    def _face_near(self, pixels: Pixels, place: Region) -> Region | None:
+        face = _at(self._faces(pixels), place)
+        return face.square if face else None
+
+    def _faces(self, pixels: Pixels) -> list[Face]:
+        """Those within the region, largest first."""
+        area = self._within
         left, top = round(area.x - area.width / 2), round(area.y - area.height / 2)
-        part = frame.pixels[top : top + math.ceil(area.height), left : left + math.ceil(area.width)]
+        part = pixels[top : top + math.ceil(area.height), left : left + math.ceil(area.width)]
         # cvtColor's result is contiguous. With padded rows MediaPipe silently finds no face.
         rgb = cv2.cvtColor(part, cv2.COLOR_BGR2RGB)
         image = self._mediapipe.Image(self._mediapipe.ImageFormat.SRGB, rgb)
-        self._milliseconds = max(round(frame.time * 1000), self._milliseconds + 1)
-        faces = self._landmarker.detect_for_video(image, self._milliseconds).face_landmarks
-        if not faces:
-            return None
+        self._milliseconds += 1
         height, width = rgb.shape[:2]
-        points = [(left + p.x * width, top + p.y * height, p.z * width) for p in faces[0]]
-        return np.array(points, np.float32)
+        faces = []
+        for found in self._landmarker.detect_for_video(image, self._milliseconds).face_landmarks:
+            points = [(left + p.x * width, top + p.y * height, p.z * width) for p in found]
+            landmarks = np.array(points, np.float32)
+            faces.append(Face(landmarks, face_region(landmarks), sure=True))
+        return sorted(faces, key=lambda face: -face.square.width)
 
     @property
     def obstacle(self) -> Obstacle | None:
@@ -84,8 +118,12 @@ class LandmarkerTracker:
         self._mouth.reset()
         self._area.reset()
         if self._milliseconds >= 0:  # It has no reset of its own, and its clock cannot go back.
-            self._landmarker.close()
+            self._close()
             self._open()
 
     def close(self) -> None:
-        self._landmarker.close()
+        self._close()
+
+
+def _at(faces: list[Face], place: Region | None) -> Face | None:
+    return next((face for face in faces if place and same_place(face.square, place)), None)

@@ -5,8 +5,8 @@ import math
 import cv2
 import numpy as np
 
-from lipedge.edge.frame import Floats, Pixels
-from lipedge.edge.region import Region, cut_averaged
+from lipedge.edge.frame import Floats, Frame
+from lipedge.edge.region import Region, cut_grey
 from lipedge.edge.tracking.blur import Blur
 
 # The patch, in mouth-region widths. It holds the nose, which neither blinks nor speaks.
@@ -24,9 +24,9 @@ _LEAST_GAIN = 0.3
 class NoseLock:
     """The nose as it looked when the mouth was at `mouth`. Lucas-Kanade steps find it again."""
 
-    def __init__(self, pixels: Pixels, mouth: Region) -> None:
+    def __init__(self, frame: Frame, mouth: Region) -> None:
         self._mouth = mouth
-        patch = _patch(pixels, mouth)
+        patch = _patch(frame, mouth)
         mean, spread = cv2.meanStdDev(patch)
         self._contrast = spread.item()
         # The last two rows let exposure change without passing for movement.
@@ -36,11 +36,11 @@ class NoseLock:
         self._basis[2] = patch.ravel() - mean.item()
         self._inverse = cv2.invert(self._basis @ self._basis.T, flags=cv2.DECOMP_CHOLESKY)[1]
 
-    def find(self, pixels: Pixels) -> Region | None:
+    def find(self, frame: Frame) -> Region | None:
         """Return where the mouth is now, or None if only Face Mesh can tell."""
         mouth, scale = self._mouth, _SIDE * self._mouth.width / _PIXELS
         for _ in range(_MAX_STEPS):
-            patch = _patch(pixels, mouth).ravel().astype(np.float64)
+            patch = _patch(frame, mouth).ravel().astype(np.float64)
             overlap = self._basis @ patch
             fit = self._inverse @ overlap
             across, down, gain, _ = fit.tolist()
@@ -56,8 +56,7 @@ class NoseLock:
         return None
 
 
-def _patch(pixels: Pixels, mouth: Region) -> Floats:
+def _patch(frame: Frame, mouth: Region) -> Floats:
     side = _SIDE * mouth.width
     nose = Region(mouth.x, mouth.y, side, side, mouth.angle).moved(0, -_ABOVE_MOUTH * mouth.width)
-    grey = cv2.cvtColor(cut_averaged(pixels, nose, _PIXELS, _PIXELS), cv2.COLOR_BGR2GRAY)
-    return _BLUR(grey.astype(np.float32))
+    return _BLUR(cut_grey(frame, nose, _PIXELS, _PIXELS).astype(np.float32))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from lipedge.edge.engines import EngineLoader
-from lipedge.edge.frame import Floats, Frame
+from lipedge.edge.frame import Floats, Frame, Pixels
 from lipedge.edge.region import Region
 from lipedge.edge.tracking import Obstacle
 from lipedge.edge.tracking.detector import FaceDetector
@@ -38,7 +38,7 @@ class OnnxTracker:
         return self._mouth.obstacle
 
     def reset(self) -> None:
-        self._person = Person(self._mesh)
+        self._person = Person(self._sure_face)
         self._search: Search | None = None
         self._checked_at = -math.inf
         self._area.reset()
@@ -51,8 +51,8 @@ class OnnxTracker:
         long_gone = abs(frame.time - self._person.seen_at) >= _EAGER
         if long_gone and self._search is not None and self._search.rests(frame.time):
             return None  # before its pixels are asked for, which spares their conversion
-        area = self._area.of(frame.pixels)
-        self._person.fit(frame.pixels)
+        area = self._area.of(frame)
+        self._person.fit(frame)
         face = self._owner_back(frame) or self._near_last_place(frame, area)
         if face is None:
             if self._search is None or self._search.area != area:
@@ -63,6 +63,10 @@ class OnnxTracker:
         self._person.see(frame, face.square)
         self._search = None
         return face.landmarks
+
+    def _sure_face(self, pixels: Pixels, place: Region) -> Region | None:
+        face = self._mesh.find(pixels, place)
+        return face.square if face is not None and face.sure else None
 
     def _owner_back(self, frame: Frame) -> Face | None:
         """A bystander is read only until the person whom they took over from returns."""

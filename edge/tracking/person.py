@@ -1,13 +1,13 @@
 """Tells the person who is being read from anyone else, by where each was and when."""
 
 import math
+from collections.abc import Callable
 
 import cv2
 import numpy as np
 
 from lipedge.edge.frame import Frame, Pixels
 from lipedge.edge.region import Region
-from lipedge.edge.tracking.mesh import FaceMesh
 from lipedge.edge.tracking.steady import LANDMARK_GAP
 
 # Seconds since the person's last landmarks. Until the first, a face that is new elsewhere is
@@ -31,11 +31,12 @@ class Person:
     """Nobody else is searched for while the person is in view, which would cost time.
 
     It keeps their last picture instead. When they are lost and some face turns up, a face that
-    was in that picture too belongs to a bystander.
+    was in that picture too belongs to a bystander. `look` gives the face that a picture surely
+    has near a place, if any.
     """
 
-    def __init__(self, mesh: FaceMesh) -> None:
-        self._mesh = mesh
+    def __init__(self, look: Callable[[Pixels, Region], Region | None]) -> None:
+        self._look = look
         self.face: Region | None = None  # where they were last seen
         self.seen_at = -math.inf
         self.owner: Region | None = None  # the place of the person whom a bystander took over from
@@ -47,11 +48,11 @@ class Person:
         self._picture = frame.pixels.copy()  # A caller may fill the same array again.
         self._bystanders.clear()
 
-    def fit(self, pixels: Pixels) -> None:
+    def fit(self, frame: Frame) -> None:
         """Follow a stream that has changed its size."""
-        if pixels.shape == self._picture.shape or self.face is None:
+        height, width = frame.plane.shape[:2]
+        if (height, width) == self._picture.shape[:2] or self.face is None:
             return
-        height, width = pixels.shape[:2]
         across, down = width / self._picture.shape[1], height / self._picture.shape[0]
         face, side = self.face, self.face.width * down
         self.face = Region(face.x * across, face.y * down, side, side, face.angle)
@@ -74,8 +75,8 @@ class Person:
     def _is_bystander(self, face: Region, own: Region) -> bool:
         others = [other for other in self._bystanders if not same_place(face, other)]
         if len(others) == len(self._bystanders):
-            before = self._mesh.find(self._picture, face)
-            if before is None or not before.sure or same_place(before.square, own):
+            before = self._look(self._picture, face)
+            if before is None or same_place(before, own):
                 return False
         elif same_place(face, own):  # They have moved over, so the place is theirs now.
             self._bystanders = others

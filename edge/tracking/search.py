@@ -13,7 +13,7 @@ _SMALLEST_TILE = 160  # pixels; the faces that only smaller tiles show are too c
 _TILE_LEVELS = 3
 
 _LOOKS_A_SECOND = 3.0  # tiles, in the long run, however much the scene moves
-_GLANCE_GAP = (0.07, 0.15)  # seconds between checks for change: at first, and once `_DESERTED`
+_GLANCE_GAP = (0.07, 0.14)  # seconds between checks for change: at first, and once `_DESERTED`
 _DESERTED = 3.0
 _PATROL_GAP = 1.0  # seconds; this often, a tile is searched although nothing changed in it
 _THUMBNAIL = 48  # cells each way
@@ -101,7 +101,7 @@ class Search:
 
     def _glance(self, frame: Frame) -> bool:
         """Mark the tiles that have changed, and return whether the picture shows anything."""
-        grey = cv2.cvtColor(cut(frame.pixels, self.area, 96, 96), cv2.COLOR_BGR2GRAY)
+        grey = frame.grey(cut(frame.plane, self.area, 96, 96))
         scene = cv2.resize(grey, (_THUMBNAIL, _THUMBNAIL), interpolation=cv2.INTER_AREA)
         if np.ptp(scene) < _NOISE:
             return False

@@ -36,14 +36,14 @@ class SteadyMouth:
         self._last_at = 0.0
 
     def track(self, frame: Frame) -> Region | None:
-        mouth = None if self._lock is None else self._lock.find(frame.pixels)
+        mouth = None if self._lock is None else self._lock.find(frame)
         if mouth is None or not 0 <= frame.time - self._locked_at < LANDMARK_GAP:
             landmarks = self._landmarks(frame)
             if landmarks is None:
                 self.reset()
                 return None
             mouth = _corrected(mouth, mouth_region(landmarks))
-            self._lock, self._locked_at = NoseLock(frame.pixels, mouth), frame.time
+            self._lock, self._locked_at = NoseLock(frame, mouth), frame.time
         if self._last is not None:
             mouth = _eased(self._last, mouth, max(frame.time - self._last_at, 0.0))
         self._last, self._last_at = mouth, frame.time

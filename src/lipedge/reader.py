@@ -146,6 +146,7 @@ class LipReader:
             else:
                 frames, seconds = frames + 1, frame.time
                 yield from self.push(frame)
+                source.dozing = source.live and self.mouths.deserted
         yield from self.flush()
         yield Stats(frames, source.dropped, seconds)
 

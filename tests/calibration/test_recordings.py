@@ -7,6 +7,7 @@ from lipedge.calibration.cropper import Cropper
 from lipedge.calibration.recordings import Recording, open_footage, spread
 from lipedge.edge.crop import CropSize, crop_mouth
 from lipedge.edge.errors import DatasetError
+from lipedge.edge.frame import Frame
 from lipedge.edge.phrases.crops import CROP, TRACKED_CROP
 from lipedge.edge.profiles import Profile, ProfileError
 from lipedge.edge.region import Region
@@ -52,13 +53,13 @@ def test_stored_takes_are_cut_to_the_size_zoom_and_rate_of_a_model(tracked, stor
     mouth, size = Region(150, 100, 144, 96), CropSize(48, 32, zoom=1.2)
     with Profile.open("me", create=True) as profile:
         for text in ("yes", None):
-            crops = np.stack([crop_mouth(picture, mouth, stored)] * (26 + bool(text)))
+            crops = np.stack([crop_mouth(Frame(picture, 0), mouth, stored)] * (26 + bool(text)))
             profile.add_take(text, crops, rate=25.0, tracked=tracked)
     footage = open_footage("me")
     assert {r.text for r in (*footage.for_ranges, *footage.for_checks)} == {"yes", ""}
     [run] = Cropper(None, size, rate=10.0).runs(footage.for_ranges[0])
     assert len(run) == 11
-    assert np.abs(run[0].crop - crop_mouth(picture, mouth, size)).mean() < 1.5
+    assert np.abs(run[0].crop - crop_mouth(Frame(picture, 0), mouth, size)).mean() < 1.5
 
 
 def test_missing_table_and_missing_profile_are_told_apart():

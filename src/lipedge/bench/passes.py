@@ -42,7 +42,7 @@ class _Clocked(Source):
             frame = next(frames, None)
             if frame is None or frame.time >= self._seconds:
                 return
-            _ = frame.pixels  # They are converted when first asked for, which is decoding's work.
+            _ = frame.plane  # It is made upright when first asked for, which is decoding's work.
             # Counted from when it was due, so that a decoder that falls behind shows as delay.
             arrived = started + due if self._paced else began
             self._notes[frame.time] = arrived, time.perf_counter() - began
@@ -78,7 +78,7 @@ def _as_they_come(camera: LiveSource, seconds: float) -> Iterator[_Arrival]:
             raise SourceError(f"the benchmark was cut short: {item.reason}")
         if item.time >= seconds:
             return
-        _ = item.pixels
+        _ = item.plane
         yield _Arrival(item, camera.handed_at, None)
 
 

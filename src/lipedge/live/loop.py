@@ -41,6 +41,7 @@ class ReadingLoop:
             started = time.perf_counter()
             events = self.reader.push(frame)
             self.vitals.count_frame(time.perf_counter() - started, self.source.dropped)
+            self.source.dozing = self.source.live and self.reader.mouths.deserted
             seconds = frame.time
             yield events
         yield [*self.reader.flush(), Stats(self.vitals.frames, self.source.dropped, seconds)]

@@ -1,7 +1,6 @@
 """Most of these need the `mediapipe` extra, which `.ci/run` gives an environment of its own."""
 
 import importlib.metadata
-import importlib.util
 import math
 import re
 
@@ -13,16 +12,6 @@ from lipedge.edge.engines import engine_loader
 from lipedge.edge.errors import ModelError
 from lipedge.edge.tracking.landmarker import QUIET_RELEASES, LandmarkerTracker, check_mediapipe
 from lipedge.edge.tracking.onnx_tracker import OnnxTracker
-from lipedge.export.tracker_models import FOLDER_VARIABLE, fetch_landmarker
-from tests.footage import LANDMARKER
-
-
-@pytest.fixture
-def bundle(tmp_path, monkeypatch, data):
-    if importlib.util.find_spec("mediapipe") is None:
-        pytest.skip("the mediapipe extra is not installed")
-    monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))
-    return fetch_landmarker(tmp_path, LANDMARKER)
 
 
 def test_trackers_agree_on_where_the_mouth_is(tracker_models, bundle, data, grid_clips):

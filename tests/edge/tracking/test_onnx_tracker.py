@@ -111,12 +111,12 @@ def test_picture_of_a_lower_face_holds_no_face(tracker, data):
 
 
 def test_most_frames_of_an_empty_scene_are_never_converted(tracker, tmp_path, monkeypatch):
-    def counted(*arguments, convert=Converter._upright):
+    def counted(*arguments, convert=Converter._to_bgr):
         converted.append(1)
         return convert(*arguments)
 
     converted = []
-    monkeypatch.setattr(Converter, "_upright", counted)
+    monkeypatch.setattr(Converter, "_to_bgr", counted)
     with open_source(write_video(tmp_path / "a.mp4", [texture(48, 64)] * 300, rate=30)) as source:
         assert not any(map(tracker.track, source))
     assert 0 < len(converted) < 80

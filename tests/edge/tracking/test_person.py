@@ -1,5 +1,7 @@
 """Two real speakers side by side: the driver on the left, and a larger passenger on the right."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from lipedge import Frame
 from lipedge.edge.engines import engine_loader
 from lipedge.edge.errors import SourceError
 from lipedge.edge.tracking.fixed import Box
+from lipedge.edge.tracking.landmarker import LandmarkerTracker
 from lipedge.edge.tracking.onnx_tracker import OnnxTracker
 from tests.footage import pasted, pictures
 
@@ -28,11 +31,16 @@ def scenes(grid_clips):
     }
 
 
-@pytest.fixture
-def followed(tracker_models, scenes):
+@pytest.fixture(params=["onnx", "mediapipe"])
+def followed(request, tracker_models, scenes):
+    if request.param == "onnx":
+        new_tracker = partial(OnnxTracker, tracker_models, engine_loader("cpu"))
+    else:
+        new_tracker = partial(LandmarkerTracker, request.getfixturevalue("bundle"))
+
     def play(*script, region=None):
         """For each scene and its seconds, who was followed in it, in order."""
-        tracker, ticks, seen = OnnxTracker(tracker_models, engine_loader("cpu"), region), 0, []
+        tracker, ticks, seen = new_tracker(region), 0, []
         for name, seconds in script:
             seen.append([])
             if name == "outage":
@@ -43,6 +51,7 @@ def followed(tracker_models, scenes):
                 who = mouth and ("driver", "passenger")[mouth.x > 0.42 * scenes[name].shape[1]]
                 if seen[-1][-1:] != [who]:
                     seen[-1].append(who)
+        tracker.close()
         return seen
 
     return play
