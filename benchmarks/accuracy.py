@@ -16,6 +16,7 @@ import numpy as np
 from lipedge import LipReader
 from lipedge.edge.clips import in_split, read_clips
 from lipedge.evaluation import score, word_errors
+from lipedge.training.split import split_clips
 from tests.cameras import CAMERAS
 from tests.footage import DATA, pictures, speech_times, write_video
 
@@ -117,9 +118,7 @@ def main():
         return print(f"skipped: no real video at {DATA}")
     clips = read_clips(DATA / "grid" / "clips.csv")
     if arguments.validation:
-        train = in_split(clips, "train")
-        held_out = np.random.default_rng(0).permutation(len(train))[: round(0.05 * len(train))]
-        clips = [train[index] for index in held_out]
+        _, clips = split_clips(clips, "take", seed=0)
     else:
         clips = in_split(clips, "test")
 

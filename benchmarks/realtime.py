@@ -1,6 +1,6 @@
 """Paced at 30 fps on one core: frame times, the cold start, and the cost of an empty scene.
 
-The video is 640×480 H.264, and its decoding counts. Needs Linux and an idle machine.
+The video is 640×480, and its decoding counts. Needs Linux and an idle machine.
 """
 
 import subprocess
@@ -28,7 +28,7 @@ def speaking(path):
     return write_video(path, (frames[index] for index in nearest), rate=RATE, quality=23)
 
 
-def empty(path, pixels_a_frame):
+def empty(path, pixels_a_frame, **encoding):
     """Blotches with a camera's noise, still like a room or sliding past like a roadside."""
     rng = np.random.default_rng(0)
     scene = cv2.resize(rng.integers(40, 200, (12, 16, 3), np.uint8), SIZE)
@@ -37,7 +37,12 @@ def empty(path, pixels_a_frame):
         np.roll(scene, pixels_a_frame * index, axis=1) + noise[index % 7]
         for index in range((SETTLE_SECONDS + IDLE_SECONDS + 1) * RATE)
     )
-    return write_video(path, frames, rate=RATE, quality=23)
+    return write_video(path, frames, rate=RATE, quality=23, **encoding)
+
+
+def without_b_frames(stream):
+    """As most IP cameras send it. Every picture is then needed for the next."""
+    stream.codec_context.max_b_frames = 0
 
 
 def reading(name, video, **reads):
@@ -80,13 +85,20 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         video, profile = speaking(scratch / "speech.mp4"), teach_thirty(scratch / "thirty.lipedge")
-        room, road = empty(scratch / "room.mp4", 0), empty(scratch / "road.mp4", 9)
+        scenes = {
+            f"an empty {scene}, {name}": empty(scratch / f"{scene} {name}.mkv", pace, **encoding)
+            for scene, pace in {"room": 0, "road": 9}.items()
+            for name, encoding in {
+                "Motion JPEG": {"codec": "mjpeg"},
+                "H.264": {},
+                "H.264 without B-frames": {"prepare": without_b_frames},
+            }.items()
+        }
         keep_to_one_core()
         met = [
             reading("grid", video, model="grid"),
             reading("30 taught phrases", video, profile=str(profile)),
-            idling("an empty room", room, profile),
-            idling("an empty scene that moves", road, profile),
+            *(idling(name, scene, profile) for name, scene in scenes.items()),
         ]
     if not all(met):
         sys.exit("missed a target: p99 under 15 ms, a start under 1.5 s, and under 5% when idle")

@@ -53,10 +53,12 @@ def cut(pixels: Pixels, region: Region, width: int, height: int) -> Pixels:
     return np.asarray(patch, np.uint8)
 
 
-def cut_averaged(pixels: Pixels, region: Region, width: int, height: int) -> Pixels:
+def cut_averaged(
+    pixels: Pixels, region: Region, width: int, height: int, samples: int = _MAX_SAMPLES
+) -> Pixels:
     """Like `cut`, but a region far larger than the result is averaged, which also calms noise."""
-    across = min(max(round(region.width / width), 1), _MAX_SAMPLES)
-    down = min(max(round(region.height / height), 1), _MAX_SAMPLES)
+    across = min(max(round(region.width / width), 1), samples)
+    down = min(max(round(region.height / height), 1), samples)
     patch = cut(pixels, region, width * across, height * down)
     if across == down == 1:
         return patch

@@ -1,5 +1,6 @@
 """Reading users' text files, and the one spelling in which words are compared."""
 
+import re
 import unicodedata
 from pathlib import Path
 
@@ -12,6 +13,12 @@ def words_of(text: str) -> tuple[str, ...]:
     """Lower case, composed accents, plain apostrophes and no punctuation around a word."""
     plain = unicodedata.normalize("NFC", text).lower().replace("\u2019", "'")
     return tuple(word for token in plain.split() if (word := token.strip(_PUNCTUATION)))
+
+
+def natural_order(name: str) -> list[int | str]:
+    """A sort key that puts 2 before 10."""
+    parts = re.split(r"(\d{1,18})", name.lower())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 def read_text(path: Path, max_bytes: int, error_type: type[LipedgeError]) -> str:

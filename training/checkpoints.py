@@ -12,11 +12,8 @@ from lipedge.edge.errors import ModelError
 from lipedge.edge.files import write_whole
 from lipedge.edge.frame import Floats
 from lipedge.edge.model import (
-    GRAMMAR_FILE,
-    MANIFEST_FILE,
     Manifest,
     Model,
-    load_model,
     write_manifest,
 )
 from lipedge.training.corpus import Corpus
@@ -24,7 +21,7 @@ from lipedge.training.letters.recipe import EdgeRecipe, PaperRecipe, letters_man
 from lipedge.training.maxout.recipe import MaxoutRecipe, maxout_manifest
 from lipedge.training.recipe import Blueprint, Recipe
 from lipedge.training.sentence.recipe import SentenceRecipe, sentence_manifest
-from lipedge.training.settings import SentenceShape, Shape
+from lipedge.training.settings import Shape
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
 
@@ -57,8 +54,8 @@ def write_checkpoint(recipe: Recipe, folder: Path) -> None:
 def read_checkpoint(path: Path) -> Recipe:
     try:
         with safe_open(path, "pt") as file:
-            stored = (file.metadata() or {}).get("blueprint")
-        blueprint = Blueprint.model_validate_json(stored) if stored else _blueprint_beside(path)
+            stored = (file.metadata() or {}).get("blueprint", "")
+        blueprint = Blueprint.model_validate_json(stored)
         recipe = build_recipe(blueprint.manifest, blueprint.shape)
         recipe.network.load_state_dict(load_file(path))
     except FileNotFoundError as error:
@@ -67,17 +64,6 @@ def read_checkpoint(path: Path) -> Recipe:
         raise ModelError(f"{path} is damaged, or is not a checkpoint of `lipedge train`") from error
     recipe.network.eval()
     return recipe
-
-
-def _blueprint_beside(checkpoint: Path) -> Blueprint:
-    """A sentence model's folder says all that its bare weights do not."""
-    if not checkpoint.with_name(MANIFEST_FILE).is_file():
-        raise ModelError(
-            f"{checkpoint} holds only weights. It needs its {MANIFEST_FILE} beside it."
-        )
-    grammar = checkpoint.with_name(GRAMMAR_FILE)
-    shape = SentenceShape(grammar.read_text("utf-8-sig") if grammar.is_file() else None)
-    return Blueprint(manifest=load_model(checkpoint.resolve().parent).manifest, shape=shape)
 
 
 def export_checkpoint(checkpoint: Path, folder: Path) -> Model:

@@ -6,6 +6,7 @@ from lipedge.edge.errors import ModelError
 from lipedge.edge.model import load_model
 from lipedge.training.checkpoints import CHECKPOINT_FILE, read_checkpoint
 from lipedge.training.recipe import Recipe
+from lipedge.training.sentence.network import STATE_SHAPE
 from lipedge.training.sentence.recipe import SentenceRecipe
 from lipedge.training.sentence.recovery import recover_weights
 from lipedge.training.settings import SentenceShape
@@ -17,7 +18,11 @@ def open_start(name: str) -> Recipe:
     checkpoint, manifest = model.folder / CHECKPOINT_FILE, model.manifest
     if checkpoint.exists():
         return read_checkpoint(checkpoint)
-    if manifest.recipe != "sentence" or manifest.precision != "fp32":
+    if (
+        manifest.recipe != "sentence"
+        or manifest.precision != "fp32"
+        or tuple(manifest.state_shape) != STATE_SHAPE
+    ):
         raise ModelError(f"{name} has no {CHECKPOINT_FILE}. Use the folder that training made.")
     recipe = SentenceRecipe(manifest, SentenceShape())
     recover_weights(recipe.network.eval(), model)

@@ -79,6 +79,10 @@ class Profile:
                 for number, row in tables.phrases().items()
             ]
 
+    def knows_a_phrase(self) -> bool:
+        """Whether any phrase has a take, without which nothing can be read."""
+        return any(phrase.takes for phrase in self.phrases())
+
     def phrase(self, text: str) -> Phrase:
         key = phrase_key(text)
         for phrase in self.phrases():

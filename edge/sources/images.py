@@ -1,6 +1,5 @@
 """A folder of numbered pictures."""
 
-import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 from lipedge.edge.errors import SourceError
 from lipedge.edge.frame import Frame, Pixels
 from lipedge.edge.sources.base import Source, check_size
+from lipedge.edge.text import natural_order
 
 DEFAULT_FPS = 25.0
 
@@ -27,7 +27,7 @@ class ImageFolderSource(Source):
         self._fps = fps
         # Hidden files are not frames: macOS leaves a ._name beside each one it copies.
         pictures = (p for p in folder.glob("[!.]*") if p.suffix.lower() in _SUFFIXES)
-        self._paths = sorted(pictures, key=_natural_order)
+        self._paths = sorted(pictures, key=lambda path: natural_order(path.name))
         if not self._paths:
             raise SourceError(f"{folder} holds no pictures ({', '.join(sorted(_SUFFIXES))})")
         self.duration = len(self._paths) / fps
@@ -62,8 +62,3 @@ def _read(path: Path) -> Pixels:
     if pixels is None:
         raise damaged
     return np.asarray(pixels, np.uint8)
-
-
-def _natural_order(path: Path) -> list[int | str]:
-    parts = re.split(r"(\d+)", path.name.lower())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)]

@@ -11,6 +11,7 @@ from lipedge.edge.tracking.exposure import exposed
 from lipedge.edge.tracking.mesh import FACE_MARGIN
 
 _SIDE = 128
+_SAMPLES = 3  # along a pixel's side. Finding a face needs less smoothing than reading it.
 _MAX_FACES = 4  # in one tile
 
 
@@ -29,7 +30,7 @@ class FaceDetector:
 
     def detect(self, pixels: Pixels, tile: Region) -> list[Region]:
         """Return the square that Face Mesh should look at for each face, largest first."""
-        image = exposed(cut_averaged(pixels, tile, _SIDE, _SIDE)) * 2 - 1
+        image = exposed(cut_averaged(pixels, tile, _SIDE, _SIDE, _SAMPLES)) * 2 - 1
         outputs = self._engine.run({"image": image})
         found = outputs["scores"].ravel() > 0  # logits
 

@@ -77,7 +77,8 @@ class Search:
     def rests(self, time: float) -> bool:
         """Whether a frame at this time need not be looked at."""
         deserted = self._began is not None and abs(time - self._began) > _DESERTED
-        return abs(time - self._glanced_at) < _GLANCE_GAP[deserted]
+        until_a_look = (1 - self._budget) / _LOOKS_A_SECOND
+        return abs(time - self._glanced_at) < max(_GLANCE_GAP[deserted], until_a_look)
 
     def tiles(self, frame: Frame) -> Iterator[Region]:
         """The tiles to search in this frame. Only those that are taken count as searched."""

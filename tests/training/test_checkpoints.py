@@ -16,9 +16,10 @@ torch = pytest.importorskip("torch", reason="the train extra is not installed")
 
 from safetensors.torch import load_file, save  # noqa: E402
 
-from lipedge.training.checkpoints import export_checkpoint, read_checkpoint  # noqa: E402
+from lipedge.training.checkpoints import read_checkpoint  # noqa: E402
 from lipedge.training.fine_tuning import adopt, open_start  # noqa: E402
 from lipedge.training.maxout.network import Blstm  # noqa: E402
+from lipedge.training.sentence.network import FEATURES, STATE_SHAPE  # noqa: E402
 
 VARIANTS = {
     **SHAPES,
@@ -129,11 +130,19 @@ def test_damaged_or_missing_checkpoint_is_named(tmp_path):
         open_start(tmp_path)
 
 
-def test_bare_weights_need_their_folder(tmp_path):
-    model = tiny_model("sentence", tmp_path)
-    checkpoint = tmp_path / "checkpoint.safetensors"
+def test_weights_without_a_blueprint_are_no_checkpoint(tmp_path):
+    checkpoint = tiny_model("sentence", tmp_path).folder / "checkpoint.safetensors"
     checkpoint.write_bytes(save(load_file(checkpoint)))
-    assert export_checkpoint(checkpoint, tmp_path / "again").manifest == model.manifest
-    (tmp_path / "manifest.json").unlink()
-    with pytest.raises(ModelError, match="only weights"):
+    with pytest.raises(ModelError, match="not a checkpoint"):
         read_checkpoint(checkpoint)
+
+
+def test_sequence_stage_gives_the_same_step_by_step():
+    stage, steps = (
+        tiny_recipe(SHAPES["sentence"]).network.sequence.eval(),
+        torch.randn(40, FEATURES),
+    )
+    state = torch.zeros(STATE_SHAPE)
+    for features, whole in zip(steps, stage(steps[None])[0], strict=True):
+        hidden, state = stage.step(features[None], state)
+        assert torch.allclose(hidden[0], whole, atol=1e-4)

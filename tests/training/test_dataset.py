@@ -11,8 +11,9 @@ from lipedge.training.example import TimedWord
 from tests.footage import write_video
 
 
-def loader(cache=None):
-    return ExampleLoader(MouthStream(FixedTracker(), CropSize(16, 16), 25), 25, 25, cache, "")
+def loader(cache=None, **options):
+    mouths = MouthStream(FixedTracker(), CropSize(16, 16), 25)
+    return ExampleLoader(mouths, 25, 25, cache, "", **options)
 
 
 def moving_between(path, first, last):
@@ -58,3 +59,11 @@ def test_cache_notices_a_change_to_the_trackers_code(tmp_path, monkeypatch):
         code.write_text(text)
         loader(tmp_path / "cache").load(clip)
     assert len(list((tmp_path / "cache").iterdir())) == 2
+
+
+def test_infrared_twin_is_the_red_channel_and_is_cached_apart(tmp_path):
+    video = write_video(tmp_path / "a.mp4", [np.full((16, 16, 3), (40, 40, 200), np.uint8)] * 20)
+    for _ in range(2):
+        example = loader(tmp_path / "cache", infrared=True).load(Clip(video, "hi"))
+        assert example.crops.mean() == pytest.approx(88, abs=4)
+        assert example.infrared.crops.mean() == pytest.approx(200, abs=4)

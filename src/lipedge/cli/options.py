@@ -140,7 +140,7 @@ class ReaderOptions:
 def require_takes(reader: LipReader) -> None:
     """Clips put to an empty profile would all be "not sure", which hides the mistake."""
     profile = reader.profile
-    if profile is not None and not any(phrase.takes for phrase in profile.phrases()):
+    if profile is not None and not profile.knows_a_phrase():
         raise ProfileError(f"the profile {profile.name} has no phrases yet. Use `lipedge teach`.")
 
 

@@ -61,7 +61,7 @@ def command(
             outputs.append(parts.enter_context(bridge))
         if serving:
             outputs.append(parts.enter_context(page_options.open(loop)))
-        if profile and not _knows_a_phrase(profile):
+        if profile and not profile.knows_a_phrase():
             stderr.print(f"The profile {profile.name} has no phrases yet. Teach some on the page.")
         if systemd := os.environ.get("NOTIFY_SOCKET"):
             outputs.append(Watchdog(systemd, loop.vitals))
@@ -77,16 +77,12 @@ def _profile(chosen: options.ReaderOptions, wake: str | None, *, teachable: bool
     profile = Profile.open(chosen.profile or DEFAULT_PROFILE, create=teachable)
     if teachable and wake and not profile.phrases():
         profile.add_phrase(wake)
-    if not teachable and not _knows_a_phrase(profile):
+    if not teachable and not profile.knows_a_phrase():
         raise ProfileError(
             f"the profile {profile.name} has no phrase with a take. Teach some with "
             "`lipedge teach`, or on the page that `lipedge run` serves for a camera."
         )
     return profile
-
-
-def _knows_a_phrase(profile: Profile) -> bool:
-    return any(phrase.takes for phrase in profile.phrases())
 
 
 def _needing_a_face(events: Iterable[Event], name: str) -> Iterator[Event]:

@@ -1,6 +1,5 @@
 """The few-take protocol: teach each speaker's first takes, and read their later ones."""
 
-import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from pathlib import Path
 from lipedge.edge.clips import Clip
 from lipedge.edge.errors import DatasetError
 from lipedge.edge.profiles import Profile, phrase_key
+from lipedge.edge.text import natural_order
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,5 +53,4 @@ def scratch_profile() -> Iterator[Profile]:
 
 
 def _take_order(clip: Clip) -> list[int | str]:
-    """Take 2 comes before take 10."""
-    return [int(p) if i % 2 else p for i, p in enumerate(re.split(r"(\d{1,18})", clip.take))]
+    return natural_order(clip.take)
