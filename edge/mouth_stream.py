@@ -14,6 +14,7 @@ from lipedge.edge.resample import Resampler, Sample
 from lipedge.edge.sight import ADVICE, Sight, describe
 from lipedge.edge.tracking import Obstacle, Tracker
 from lipedge.edge.tracking.fixed import FixedTracker
+from lipedge.edge.waking import Waking
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,7 @@ class Step:
 
     samples: list[Sample]
     broken: bool  # the mouth went unseen between the earlier samples, if any, and the next
+    fresh: bool = False  # the stream begins anew here, since the camera was only waking up
 
 
 class Spent(NamedTuple):
@@ -48,6 +50,7 @@ class MouthStream:
         self._resampler = Resampler(rate)
         self.spent = Spent(0.0, 0.0)
         self._warn_of_no_face = True
+        self._waking = Waking()
         self.interrupt()
 
     @property
@@ -61,6 +64,7 @@ class MouthStream:
         return self._seen is not None
 
     def reset(self) -> None:
+        self._waking = Waking()
         self._tracker.reset()
         self.interrupt()
 
@@ -88,6 +92,9 @@ class MouthStream:
 
     def _step(self, frame: Frame) -> Step:
         began = time.perf_counter()
+        if fresh := self._waking.wakes(frame):
+            self._tracker.reset()
+            self.interrupt()
         mouth: Region | None
         if frame.mouth_only:
             mouth = FixedTracker().track(frame).scaled(WIDE_ZOOM, WIDE_ZOOM)
@@ -104,13 +111,13 @@ class MouthStream:
         self.missing = mouth is None
         if mouth is None:
             self._last = frame, None, None
-            return Step([], broken)
+            return Step([], broken, fresh)
         self._seen = frame.time
         crop = crop_mouth(frame, mouth, self._size)
         self._last = frame, mouth, crop
         samples = self._resampler.push(crop, frame.time)
         self.spent = Spent(tracked - began, time.perf_counter() - tracked)
-        return Step(samples, broken)
+        return Step(samples, broken, fresh)
 
     def read_clip(self, frames: Iterable[Frame], name: str) -> list[list[Sample]]:
         """Return a clip's runs of samples, any of which may be empty.
@@ -125,6 +132,8 @@ class MouthStream:
             count += 1
             step = self._step(frame)
             obstacle = self._tracker.obstacle or obstacle
+            if step.fresh:
+                runs = [[]]
             if step.broken:
                 runs.append([])
             runs[-1] += step.samples

@@ -88,7 +88,7 @@ class Pipeline:
 
     @staticmethod
     def _record(recorder: TakeRecorder, step: Step) -> None:
-        if step.broken:
+        if step.broken or step.fresh:
             recorder.lose_face()
         for sample in step.samples:
             recorder.push(sample)
@@ -96,7 +96,10 @@ class Pipeline:
     def _recognise(self, step: Step) -> list[Spoken]:
         was_reading, self._reading = self._reading, self.hands_free.reading(self._time)
         spoken = []
-        if step.broken:
+        if step.fresh:
+            self._early.clear()
+            self._recogniser.reset()
+        elif step.broken:
             self._early.clear()
             spoken += self._recogniser.flush(face_lost=True)
         elif was_reading and not self._reading:

@@ -16,7 +16,7 @@ ADVICE: dict[Hint, str] = {
     "covered": "Something covers the mouth.",
 }
 
-_DARK = 20  # mean grey level under which a camera's noise rivals the lips' contrast
+DARK = 20  # mean grey level under which a camera's noise rivals the lips' contrast
 _FAR = 30  # pixels across the mouth region, under which a lip is one or two pixels thick
 
 
@@ -31,7 +31,7 @@ def describe(
     frame: Frame, mouth: Region | None, crop: Pixels | None, obstacle: Obstacle | None
 ) -> Sight:
     hints: list[Hint] = []
-    if (frame.grey(frame.plane[::8, ::8]) if crop is None else crop).mean() < _DARK:
+    if (frame.grey(frame.plane[::8, ::8]) if crop is None else crop).mean() < DARK:
         hints.append("too_dark")
     if mouth is not None and mouth.width < _FAR:
         hints.append("too_far")

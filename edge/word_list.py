@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 SHIPPED_LISTS = Path(__file__).resolve().parent / "word_lists"
 
 _HEADINGS = ("word", "words", "phrase", "phrases")
+_COMMENT = r"(^|\s)#.*"
 _MAX_BYTES = 10_000_000
 _MAX_LETTERS = 200
 
@@ -23,15 +24,16 @@ class WordListError(LipedgeError):
     """A word list cannot be used."""
 
 
-def read_word_list(path: Path) -> list[str]:
+def read_word_list(path: Path, comment: str = _COMMENT) -> list[str]:
     """The entries as they are written, each once. `path` may be a shipped list's name."""
     shipped = {each.stem: each for each in SHIPPED_LISTS.glob("*.txt")}
     if not path.is_file():
         path = shipped.get(str(path), path)
     text = unicodedata.normalize("NFC", read_text(path, _MAX_BYTES, WordListError))
+    bare = [re.sub(comment, "", line) for line in re.sub("[\ufeff\u200b]", "", text).splitlines()]
     lines = [
         (number, entry)
-        for number, line in _column(re.sub("[\ufeff\u200b]", "", text).splitlines(), path)
+        for number, line in _column(bare, path)
         if any(map(str.isalnum, entry := _entry(line)))
     ]
     entries: dict[tuple[str, ...], str] = {}
@@ -70,5 +72,5 @@ def _column(lines: list[str], path: Path) -> list[tuple[int, str]]:
 
 
 def _entry(line: str) -> str:
-    """Without a comment, and the quotes and empty cells that a spreadsheet adds."""
-    return re.sub(r"(^|\s)#.*", "", line).strip().strip(',;"\t ')
+    """Without the quotes and empty cells that a spreadsheet adds."""
+    return line.strip().strip(',;"\t ')

@@ -62,6 +62,19 @@ def patch_of(colour):
     return cover
 
 
+def lined(picture, mouth):
+    """Fingers held across the mouth, with gaps between them as dark as the line of the lips."""
+    skin, width = skin_of(picture, mouth), mouth.width
+    oval = (mouth.x, mouth.y), (1.9 * width, 1.1 * width), 0
+    picture = cv2.ellipse(picture.copy(), oval, skin.tolist(), -1)
+    for down in (-0.3, 0, 0.3):
+        ends = [
+            (int(mouth.x + side * width), int(mouth.y + down * width)) for side in (-0.75, 0.75)
+        ]
+        cv2.line(picture, *ends, (0.45 * skin).tolist(), 2)
+    return picture
+
+
 def bearded(picture, mouth):
     """Dark, wiry hair on the upper lip, the cheeks and the chin."""
     down, across = np.mgrid[: picture.shape[0], : picture.shape[1]].astype(np.float32)

@@ -41,7 +41,7 @@ def open_source(
 
     A camera or stream hands over its newest frame, counts the others in `dropped`, and reconnects
     when it is lost. A file gives every frame, unless `realtime` paces it like a camera. `fps` is
-    an image folder's rate.
+    the rate of an image folder, or of a bare stream that states none.
     """
     if isinstance(source, int) or (isinstance(source, str) and re.fullmatch(r"\d{1,4}", source)):
         return _kept_open(partial(CameraSource, int(source)))
@@ -83,7 +83,7 @@ def open_clip(clip: str | os.PathLike[str], *, fps: float = DEFAULT_FPS) -> Sour
             raise SourceError(f"cannot open {path}: the file is empty")
     except OSError as error:
         raise SourceError(f"cannot open {path}: {error.strerror}") from error
-    return VideoSource(path)
+    return VideoSource(path, fps)
 
 
 def between(source: Source, start: float | None, end: float | None) -> Iterator[Frame]:

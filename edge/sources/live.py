@@ -73,7 +73,8 @@ class LiveSource(Source):
                     log.info("%s is back", self.name)
             elif not out:
                 log.warning("%s Trying again until it is back.", item.reason)
-            out = isinstance(item, Outage)
+            if out := isinstance(item, Outage):
+                drops.restart(self.dropped)
             yield item
         if self._error is not None:
             raise self._error

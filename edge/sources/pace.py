@@ -17,9 +17,9 @@ class DropWatch:
     def __init__(self, name: str) -> None:
         self._name = name
         self._quiet_until = 0.0
-        self._start(0)
+        self.restart(0)
 
-    def _start(self, dropped: int) -> None:
+    def restart(self, dropped: int) -> None:
         self._since, self._dropped = time.monotonic(), dropped
         self._frames, self._waited = 0, 0.0
 
@@ -40,7 +40,7 @@ class DropWatch:
                 self._frames / seconds,
                 (self._frames + lost) / seconds,
             )
-        self._start(dropped)
+        self.restart(dropped)
 
 
 class Backlog:

@@ -5,7 +5,9 @@ from typing import BinaryIO
 
 _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 _PROGRAM_PACK = b"\0\0\1\xba"
-_TAIL = 1_000_000  # bytes, in which a program stream's last pack begins
+_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
+_TRANSPORT_SYNC = 0x47
+_TAIL = 1_000_000  # bytes, in which the last picture or pack begins
 _TRANSPORT_PACKETS = (188, 192, 204)  # bytes: plain, with a camcorder's clock, with error codes
 
 
@@ -15,16 +17,21 @@ def is_truncated(path: Path, container: str) -> bool:
     with path.open("rb") as file:
         if container.startswith("mov,"):
             return _boxes_overrun(file, size)
-        if container == "mpeg":
-            file.seek(max(size - _TAIL, 0))
-            return _packets_overrun(file.read())
-        head = file.read(256)
-    if container.startswith("matroska,"):
-        return _segment_end(head) > size
+        if container.startswith("matroska,"):
+            return _elements_overrun(file, size)
+        head = file.read(8)
+        file.seek(max(size - _TAIL, 0))
+        tail = file.read()
     if container == "avi":
-        stated = int.from_bytes(head[4:8], "little")
+        stated = int.from_bytes(head[4:], "little")
         return stated != 0xFFFFFFFF and stated + 8 > size + 1  # The last byte may be padding.
-    return container == "mpegts" and all(size % packet for packet in _TRANSPORT_PACKETS)
+    if container == "mpeg":
+        return _packets_overrun(tail)
+    if container == "mpegts":
+        return not _ends_on_a_packet(tail)
+    if container in ("mjpeg", "jpeg_pipe"):
+        return tail.rfind(_JPEG_START) > tail.rfind(_JPEG_END)
+    return container == "gif" and not tail.rstrip(b"\0\r\n").endswith(b"\0;")
 
 
 def _boxes_overrun(file: BinaryIO, size: int) -> bool:
@@ -52,12 +59,30 @@ def _packets_overrun(tail: bytes) -> bool:
     return start > len(pack)
 
 
-def _segment_end(head: bytes) -> int:
-    """0 if it is not stated, as in a recording that was streamed."""
-    before, _, rest = head.partition(_MATROSKA_SEGMENT)
-    if not rest:
-        return 0
-    width = 9 - rest[0].bit_length()  # The leading zeros count the bytes that follow.
-    unknown = (1 << 7 * width) - 1
-    length = int.from_bytes(rest[:width], "big") & unknown
-    return 0 if length == unknown else len(before) + len(_MATROSKA_SEGMENT) + width + length
+def _elements_overrun(file: BinaryIO, size: int) -> bool:
+    """A streamed recording leaves the length of its outer elements open, so those are entered."""
+    start = 0
+    while start < size:
+        file.seek(start)
+        head = file.read(12)
+        # An element begins with its name and its length. The leading zeros of each count its bytes.
+        name = 9 - head[0].bit_length()
+        if name > 4:  # no element, but padding or a recorder's own data
+            return False
+        width = 9 - head[name].bit_length() if len(head) > name else 1
+        open_length = (1 << 7 * width) - 1
+        length = int.from_bytes(head[name : name + width], "big") & open_length
+        start += name + width + (0 if length == open_length else length)
+        if length != open_length and head.startswith(_MATROSKA_SEGMENT):
+            break
+    return start > size
+
+
+def _ends_on_a_packet(tail: bytes) -> bool:
+    """By the sync bytes of the last few, since a capture may begin anywhere and end in padding."""
+    end = len(tail.rstrip(b"\0"))
+    return any(
+        set(tail[last::-stride][:4]) == {_TRANSPORT_SYNC}
+        for stride in _TRANSPORT_PACKETS
+        for last in range(max(end - stride, 0), min(end, len(tail) - _TRANSPORT_PACKETS[0] + 1))
+    )

@@ -14,6 +14,7 @@ from lipedge.edge.errors import SourceError
 from lipedge.edge.frame import Frame
 from lipedge.edge.sources.base import MAX_PIXELS, Source, check_size, without_secrets
 from lipedge.edge.sources.decoded import Converter
+from lipedge.edge.sources.images import DEFAULT_FPS
 from lipedge.edge.sources.pace import Backlog, Doze
 from lipedge.edge.sources.truncation import is_truncated
 
@@ -21,24 +22,27 @@ NETWORK_TIMEOUT = 5.0  # seconds without data
 OPEN_TIMEOUT = 10.0  # seconds to connect and to learn the format, or without a picture
 MOUTH_ONLY = "lipedge mouth crop"  # the comment of a video that is a mouth crop at `WIDE_ZOOM`
 
-_ASSUMED_RATE = 25
 # Motion JPEG over HTTP carries no times, and FFmpeg would make them up.
 _UNTIMED_FORMATS = {"mpjpeg", "mjpeg", "jpeg_pipe"}
 # These have an index, so a seek lands on a key frame whose time can be trusted.
 _SEEKABLE_FORMATS = ("mov,", "matroska,")
+# FFmpeg writes these with the last time in place of the length, which differs after a late start.
+_END_TIME_FORMATS = ("matroska,", "asf")
+_UNFINISHED_AVI = 2**30  # the frame count in a header that its writer never came back to
 _REORDERED = 5  # pictures
 _CLOCK_RESTART = 1.0  # seconds; a step back longer than this is a new recording joined on
 
 
 class VideoSource(Source):
-    """A file if given a `Path`, else a URL."""
+    """A file if given a `Path`, else a URL. `fps` is for a bare stream that states no rate."""
 
-    def __init__(self, location: Path | str) -> None:
+    def __init__(self, location: Path | str, fps: float = DEFAULT_FPS) -> None:
+        self._fps = fps
         is_file = isinstance(location, Path)
         if isinstance(location, Path):
             self.name = str(location)
             # With the prefix, FFmpeg cannot take a colon in the name for a protocol.
-            target, options, timeout = f"file:{location}", {}, None
+            target, options, timeout = f"file:{location}", {"framerate": str(fps)}, None
         else:
             self.name = without_secrets(location)
             # TCP, because UDP loses packets under load and the picture smears.
@@ -60,9 +64,8 @@ class VideoSource(Source):
         except SourceError:
             self.close()
             raise
-        if self._container.duration is not None:
-            self.duration = self._container.duration / av.time_base
         self._format = self._container.format.name
+        self.duration = self._stated_duration()
         # A URL with a known length, in time or in bytes, serves a whole file. RTSP sets the pace.
         endless = not self.duration and (self._container.size or 0) <= 0
         self.live = not is_file and (endless or self._format == "rtsp")
@@ -90,12 +93,19 @@ class VideoSource(Source):
         streams[0].codec_context.thread_count = 1
         return streams[0]
 
+    def _stated_duration(self) -> float | None:
+        ticks, start = self._container.duration, self._container.start_time or 0
+        if ticks is None or self._stream.frames == _UNFINISHED_AVI:
+            return None
+        late = self._format.startswith(_END_TIME_FORMATS) and 0 < start < ticks
+        return (ticks - start * late) / av.time_base
+
     def skip_to(self, seconds: float) -> None:
         if self._format.startswith(_SEEKABLE_FORMATS):
             self._skip = seconds
 
     def __iter__(self) -> Iterator[Frame]:
-        period = 1 / float(self._stream.guessed_rate or _ASSUMED_RATE)
+        period = 1 / float(self._stream.guessed_rate or self._fps)
         origin: float | None = None
         last = -period
         mouth_only = self._container.metadata.get("comment") == MOUTH_ONLY
@@ -112,6 +122,8 @@ class VideoSource(Source):
                 yield converter.frame(picture, float(self._stream.sample_aspect_ratio or 1), last)
         except av.FFmpegError as error:
             reason = _reason(error, NETWORK_TIMEOUT)
+            if self.live and last >= 0 and not isinstance(error, av.ExitError):
+                reason = "the connection was lost"
             if self._needs_ranges and last < 0:
                 reason += ". An MP4 needs a server that allows range requests; or download it."
             raise SourceError(
@@ -146,7 +158,9 @@ class VideoSource(Source):
         # A cut between two packets shows only in the last picture, which the decoder must patch up.
         # It is among the last few to come out, since pictures are not stored in order.
         patched: deque[bool] = deque(maxlen=_REORDERED)
+        end = 0
         for packet in self._container.demux(self._stream):
+            end = max(end, (packet.pos or 0) + packet.size)
             try:
                 for picture in self._unpack(packet):
                     patched.append(picture.is_corrupt)
@@ -154,13 +168,18 @@ class VideoSource(Source):
             except av.InvalidDataError:
                 if patched:  # A recording of a stream may begin between two key frames.
                     raise
-        self._cut_short |= any(patched)
+        part_of_a_frame = self._format == "yuv4mpegpipe" and end < (self._container.size or 0)
+        self._cut_short |= any(patched) or part_of_a_frame
 
     def _decode_live(self) -> Iterator[av.VideoFrame]:
         backlog, shown_at = Backlog(self.name), time.perf_counter()
+        asked_at = shown_at
         # Every track's packets, or a stream that went on with sound alone would never time out.
         for packet in self._container.demux():
             began = time.perf_counter()
+            if began - asked_at >= NETWORK_TIMEOUT:  # what FFmpeg still held when it gave up
+                raise SourceError(f"{self.name} sent nothing for {NETWORK_TIMEOUT:g} s")
+            asked_at = began
             if began - shown_at > OPEN_TIMEOUT + NETWORK_TIMEOUT:
                 raise SourceError(f"{self.name} sends data, but no pictures")
             if packet.stream.index != self._stream.index:
@@ -174,7 +193,8 @@ class VideoSource(Source):
                 for picture in self._unpack(packet):
                     shown_at = began
                     yield picture
-            backlog.spent(time.perf_counter() - began)
+            asked_at = time.perf_counter()
+            backlog.spent(asked_at - began)
 
     def _unpack(self, packet: "av.Packet[Any]") -> list[av.VideoFrame]:
         """Decode, or while dozing, leave out what no later picture needs."""

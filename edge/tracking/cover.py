@@ -20,8 +20,10 @@ _FINE, _COARSE = Blur(_ROWS, _COLUMNS, 0.7), Blur(_ROWS, _COLUMNS, 2.5)
 _EYES_AND_NOSE = np.s_[:12]
 _LOWER_FACE = np.s_[14:30, 2:22]
 _UNDER_NOSE = np.s_[12:19, 2:22]  # A hand on the mouth changes it. A mouth that opens does not.
-_LIPS = np.s_[18:25, 8:16]
-_ACROSS_LIPS = np.full(8, 1 / 8, np.float32)
+_LIP_ROWS = np.s_[18:25]
+# Averages each of those rows on the lips, and on either cheek.
+_STRIPS = np.zeros((_COLUMNS, 3), np.float32)
+_STRIPS[8:16, 0], _STRIPS[1:4, 1], _STRIPS[20:23, 2] = 1 / 8, 1 / 3, 1 / 3
 
 _GAP = 0.07  # seconds between checks
 _LOOKS = 64  # remembered
@@ -31,6 +33,7 @@ _UNTOUCHED = 0.65  # the correlation under the nose that speech stays above
 _SETTLE = 0.3  # seconds before a look counts, or a hand would be learnt as it slid in
 _ACQUAINTED = 0.6  # seconds before any look is strange: a camera's first frames may be garbled
 _PATIENCE = 3.0  # seconds after which a strange look is taken for the face's new one
+_LONG_PATIENCE = 30.0  # the same, for one that is nothing like a mouth
 
 # The strength of the lips' edges, against those of the eyes and nose.
 _NO_LIPS = 0.12
@@ -38,18 +41,25 @@ _BOLDEST_EYES = 0.08  # of their contrast; sunglasses must not make the lips see
 _FAINTER = 0.5  # times the usual
 _CLEARER = 1.3  # times the usual; a look with lips this much clearer is a cover coming off
 
+# The lips' edges against those beside them. Lips end at their corners, and fingers run on.
+_NO_MOUTH, _A_MOUTH = 1.9, 2.8
+
 
 class Cover:
     def __init__(self) -> None:
         self._covered = False
+        self._checked_at = -math.inf
+        self._forget()
+
+    def _forget(self) -> None:
         blank = np.zeros((_ROWS, _COLUMNS), np.float32)
         self._looks = np.tile(blank[_LOWER_FACE].ravel(), (_LOOKS, 1))
         self._bands = np.tile(blank[_UNDER_NOSE].ravel(), (_LOOKS, 1))
         self._learnt_at = np.full(_LOOKS, math.inf)
         self._count = 0
         self._first_at = math.inf
-        self._usual_lips = 0.0
-        self._checked_at = self._familiar_at = -math.inf
+        self._usual_lips = self._usual_apart = 0.0
+        self._familiar_at = -math.inf
 
     def hides(self, frame: Frame, mouth: Region) -> bool:
         if abs(frame.time - self._checked_at) >= _GAP:
@@ -59,8 +69,9 @@ class Cover:
 
     def _check(self, face: Floats, time: float) -> bool:
         eyes = face[_EYES_AND_NOSE]
-        rows = face[_LIPS] @ _ACROSS_LIPS
-        edges = cv2.norm(rows[1:], rows[:-1], cv2.NORM_L1) / (len(rows) - 1)
+        rows = face[_LIP_ROWS] @ _STRIPS
+        edges, left, right = (np.abs(rows[1:] - rows[:-1]).sum(axis=0) / (len(rows) - 1)).tolist()
+        apart = edges / ((left + right) / 2 + 0.002)
         lips = edges / min(cv2.norm(eyes) / math.sqrt(eyes.size) + 1e-6, _BOLDEST_EYES)
         if lips < _NO_LIPS:
             return True
@@ -70,19 +81,25 @@ class Cover:
         self._first_at = min(self._first_at, time)
         known = time - self._first_at >= _ACQUAINTED
         strange = known and likeness.max(where=settled, initial=-1) < _STRANGE
+        if strange and self._usual_apart < _NO_MOUTH and apart > _A_MOUTH:
+            self._forget()  # What it had learnt was a cover that was there from the start.
+            return False
         if strange and lips > _FAINTER * self._usual_lips:
             band = self._bands @ _unit(face[_UNDER_NOSE])
             untouched = band.max(where=settled, initial=-1) > _UNTOUCHED
             strange = not untouched and lips < _CLEARER * self._usual_lips
+        lipless = apart < _NO_MOUTH and self._usual_apart > _A_MOUTH
         if not strange:
             self._familiar_at = time
-        elif abs(time - self._familiar_at) < _PATIENCE:
+        elif abs(time - self._familiar_at) < (_LONG_PATIENCE if lipless else _PATIENCE):
             return True
         if likeness.max() < _NEW_LOOK:
             slot, self._count = self._count % _LOOKS, self._count + 1
             self._looks[slot], self._bands[slot] = look, _unit(face[_UNDER_NOSE])
             self._learnt_at[slot] = time
-        self._usual_lips += (lips - self._usual_lips) * (0.1 if self._usual_lips else 1.0)
+        pull = 0.1 if self._usual_lips else 1.0
+        self._usual_lips += (lips - self._usual_lips) * pull
+        self._usual_apart += (apart - self._usual_apart) * pull
         return False
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from lipedge.edge.profiles import ProfileError
+from lipedge.edge.word_list import WordListError
 from lipedge.teaching.phrase_list import distinct, read_phrases
 
 
@@ -11,10 +11,18 @@ def test_a_list_saved_on_windows_gives_the_plain_phrases(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "text", ['"lights on, please"\nstop\n', "Phrase;Notes\nlights on, please;cabin #1\n;\nstop;\n"]
+)
+def test_a_spreadsheets_quotes_and_heading_are_not_taught(tmp_path, text):
+    (path := tmp_path / "phrases.csv").write_text(text)
+    assert read_phrases(path) == ["lights on, please", "stop"]
+
+
+@pytest.mark.parametrize(
     ("data", "cause"),
-    [(b"\n# none\n", "no phrases"), (b"ok\n" + b"a" * 300, "line 2"), (b"caff\xe8", "not UTF-8")],
+    [(b"\n# none\n", "lists no"), (b"ok\n" + b"a" * 300, "line 2"), (b"caff\xe8", "not UTF-8")],
 )
 def test_a_bad_list_is_refused_with_its_cause(tmp_path, data, cause):
     (path := tmp_path / "phrases.txt").write_bytes(data)
-    with pytest.raises(ProfileError, match=cause):
+    with pytest.raises(WordListError, match=cause):
         read_phrases(path)

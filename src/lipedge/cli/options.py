@@ -75,7 +75,9 @@ Sensitivity = Annotated[
 Tracker = Annotated[TrackerName, typer.Option(help="What follows the face.")]
 Engine = Annotated[EngineName, typer.Option(help="What runs the networks.")]
 Threads = Annotated[int, typer.Option(min=1, max=256, help="CPU threads for each network.")]
-Fps = Annotated[float, typer.Option(min=1, max=1000, help="The frame rate of image folders.")]
+Fps = Annotated[
+    float, typer.Option(min=1, max=1000, help="The frame rate of image folders and bare MJPEG.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines, and nothing else.")]
 
 

@@ -6,23 +6,20 @@ from pathlib import Path
 
 from lipedge.edge.profiles import ProfileError, phrase_key, phrase_text
 from lipedge.edge.profiles.values import MAX_PHRASES, MAX_TAKES
-from lipedge.edge.text import read_text
+from lipedge.edge.word_list import read_word_list
 
-_MAX_BYTES = 1_000_000
+_COMMENT = r"^\ufeff?\s*#+(\s.*|$)"  # "#1 station" is a phrase
 
 
 def read_phrases(path: Path) -> list[str]:
-    phrases = parse_phrases(read_text(path, _MAX_BYTES, ProfileError).splitlines(), str(path))
-    if not phrases:
-        raise ProfileError(f"{path} lists no phrases")
-    return phrases
+    return read_word_list(path, _COMMENT)
 
 
 def parse_phrases(lines: Iterable[str], name: str) -> list[str]:
     """One phrase a line. Empty lines, and lines that start with "# ", are passed over."""
     phrases = []
     for number, line in enumerate(lines, 1):
-        if phrase_key(line) and not re.match(r"\ufeff?\s*#+(\s|$)", line):
+        if phrase_key(line) and not re.match(_COMMENT, line):
             try:
                 phrases.append(phrase_text(line))
             except ProfileError as error:

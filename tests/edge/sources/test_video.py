@@ -149,6 +149,9 @@ CONTAINERS = {
     "a.avi": {"codec": "mjpeg"},
     "a.mpg": {"codec": "mpeg2video"},
     "a.flv": {},
+    "a.mjpeg": {"codec": "mjpeg"},
+    "a.y4m": {"codec": "wrapped_avframe"},
+    "streamed.mkv": {"muxer": {"live": "1"}},
     "indexed first.mp4": {"muxer": {"movflags": "faststart"}},
     "fragmented.mp4": {"muxer": {"frag_duration": "200000"}},
 }
@@ -181,6 +184,50 @@ def test_whole_files_with_odd_endings_are_not_taken_for_truncated(tmp_path):
     phone.write_bytes(phone.read_bytes() + b"\x7f\0\0\0data that the phone appends")
     camcorder = write_video(tmp_path / "camcorder.m2ts", ramp(20))
     assert [len(pictures(path)) for path in (streamed, phone, camcorder)] == [20] * 3
+
+
+@pytest.mark.parametrize("name", ["a.ts", "a.m2ts"])
+def test_capture_that_joins_mid_packet_and_is_padded_is_whole(tmp_path, name):
+    whole = write_video(tmp_path / name, noise(20)).read_bytes()
+    (tmp_path / name).write_bytes(whole[-77:] + whole + bytes(1000))
+    assert len(pictures(tmp_path / name)) == 20
+
+
+def test_truncated_gif_is_an_error(tmp_path):
+    def paletted(stream):
+        stream.pix_fmt = "rgb8"
+
+    path = write_video(tmp_path / "a.gif", noise(10), codec="gif", prepare=paletted)
+    assert len(pictures(path)) == 10
+    path.write_bytes(path.read_bytes()[:-3000])
+    with pytest.raises(SourceError, match="cut short"):
+        pictures(path)
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.mp4", "a.ts"])
+def test_clip_from_late_in_a_recording_is_as_long_as_its_frames(tmp_path, name):
+    path = write_video(tmp_path / name, ramp(20), times=600 + np.arange(20) / 25)
+    with open_clip(path) as source:
+        assert len(list(between(source, None, None))) == 20
+
+
+def test_avi_written_to_a_pipe_states_no_length(tmp_path):
+    path = write_video(tmp_path / "a.avi", ramp(20), codec="mjpeg")
+    data = bytearray(path.read_bytes())
+    count = data.index(b"strh") + 40
+    data[4:8], data[count : count + 4] = b"\xff" * 4, (2**30).to_bytes(4, "little")
+    path.write_bytes(data[: data.rindex(b"idx1")])
+    with open_clip(path) as source:
+        assert source.duration is None
+        assert len(list(between(source, None, None))) == 20
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "rate"), [("a.mjpeg", "mjpeg", 15), ("a.h264", "libx264", 30)]
+)
+def test_given_rate_serves_only_a_stream_that_states_none(tmp_path, name, codec, rate):
+    with open_clip(write_video(tmp_path / name, ramp(20), rate=30, codec=codec), fps=15) as source:
+        assert [frame.time for frame in source] == pytest.approx(np.arange(20) / rate, abs=0.002)
 
 
 def test_recording_that_begins_between_key_frames_is_read_from_the_next(tmp_path):

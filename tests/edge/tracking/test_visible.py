@@ -9,7 +9,7 @@ from lipedge.edge.engines import engine_loader
 from lipedge.edge.tracking.onnx_tracker import OnnxTracker
 from tests.cameras import infrared
 from tests.footage import mouth_in, pictures
-from tests.mishaps import HIDING, bearded, turned
+from tests.mishaps import HIDING, bearded, lined, turned
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +49,19 @@ def test_reading_resumes_at_once_after_a_hand_that_stayed_long(watch, speakers):
     face = speakers[0][0]
     (covered,) = HIDING["a hand from the side"]([face], mouth_in(face), range(1))
     assert set(watch([face] * 10 + [covered] * 60 + [face] * 5, rate=10)[-4:]) == {"seen"}
+
+
+def test_fingers_that_were_there_from_the_start_are_forgotten_when_they_go(watch, speakers):
+    for face, *_ in speakers:
+        fingers = lined(face, mouth_in(face))
+        states = watch([fingers] * 20 + [face] * 20 + [fingers] * 5, rate=10)
+        assert (set(states[21:40]), set(states[41:])) == ({"seen"}, {"covered"})
+
+
+def test_fingers_that_stay_are_not_learnt_as_the_face(watch, speakers):
+    for face, *_ in speakers:
+        states = watch([face] * 10 + [lined(face, mouth_in(face))] * 60, rate=5)
+        assert set(states[11:]) == {"covered"}
 
 
 def dim(picture):
