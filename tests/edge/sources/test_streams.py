@@ -148,3 +148,19 @@ def test_download_that_breaks_off_is_an_error_and_not_a_short_video(tmp_path, na
         pytest.raises(SourceError, match=name),
     ):
         pictures(f"http://{host}/{name}")
+
+
+def test_picture_that_ffmpeg_held_through_a_stall_does_not_pass_for_a_return(tmp_path):
+    data, requests = noisy_video(tmp_path / "a.ts"), []
+
+    class Stalling(sending(data, pause=0.005)):
+        def do_GET(self):
+            requests.append(self.path)
+            if len(requests) == 1:
+                super().do_GET()
+            self.rfile.read(1)  # until the client hangs up
+
+    with serving(Stalling) as host, open_source(f"http://{host}/") as source:
+        items = source.watch()
+        until(items, says("has stopped sending frames"))
+        assert not is_frame(until(items, lambda item: is_frame(item) or len(requests) > 1))
