@@ -27,7 +27,8 @@ log = logging.getLogger(__name__)
 # Every source file that a crop depends on. A change to one makes the cached crops stale.
 _CROP_CODE = (
     *("edge/sources/*.py", "edge/tracking/*.py", "export/tracker_models.py"),
-    *(f"edge/{name}.py" for name in ("frame", "crop", "region", "resample", "mouth_stream")),
+    *(f"edge/{name}.py" for name in ("frame", "crop", "region", "resample")),
+    *(f"edge/{name}.py" for name in ("mouth_stream", "waking")),
 )
 _MISSING_CROPS = 2  # a first or last word may lack this many, before its clip is left out
 _FACELESS_START = 10  # this many clips without a face before any with one: the corpus has none
