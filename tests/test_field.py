@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import tracemalloc
 from contextlib import contextmanager
 
@@ -159,9 +160,12 @@ def test_bad_files_are_named_and_the_others_are_still_read(cli, clip, films, tmp
 def running(url):
     command = [sys.executable, "-m", "lipedge", "run", url, "--model", "grid", "--no-serve"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        patience = threading.Timer(90, process.kill)  # or a missing message would hang the test
+        patience.start()
         try:
             yield process
         finally:
+            patience.cancel()
             process.kill()
 
 

@@ -14,7 +14,7 @@ from lipedge.edge.frame import Floats, Frame, Pixels
 from lipedge.edge.region import Region
 from lipedge.edge.tracking import Obstacle
 from lipedge.edge.tracking.fixed import Area, Box
-from lipedge.edge.tracking.mesh import Face, face_region
+from lipedge.edge.tracking.mesh import FACE_MARGIN, Face, face_region
 from lipedge.edge.tracking.person import Person, same_place
 from lipedge.edge.tracking.visible import VisibleMouth
 
@@ -71,19 +71,20 @@ class LandmarkerTracker:
         self._within = self._area.of(frame)
         self._person.fit(frame)
         self._milliseconds = max(round(frame.time * 1000), self._milliseconds)
-        face = self._choose(self._faces(frame.pixels), frame.time)
+        face = self._choose(frame)
         if face is None:
             return None
         self._person.see(frame, face.square)
         return face.landmarks
 
-    def _choose(self, faces: list[Face], time: float) -> Face | None:
-        person = self._person
+    def _choose(self, frame: Frame) -> Face | None:
+        faces, person = self._faces(frame.pixels), self._person
         if owner := _at(faces, person.owner):
             person.owner = None
             return owner
+        whole = (face for face in faces if _is_whole(face, frame.pixels))
         return _at(faces, person.face) or next(
-            (face for face in faces if person.adopt(face.square, time)), None
+            (face for face in whole if person.adopt(face.square, frame.time)), None
         )
 
     def _face_near(self, pixels: Pixels, place: Region) -> Region | None:
@@ -123,6 +124,11 @@ class LandmarkerTracker:
 
     def close(self) -> None:
         self._close()
+
+
+def _is_whole(face: Face, pixels: Pixels) -> bool:
+    """A face larger than the picture is a mouth alone, around which the networks imagined one."""
+    return face.lies_in(pixels) and face.square.width / FACE_MARGIN < min(pixels.shape[:2])
 
 
 def _at(faces: list[Face], place: Region | None) -> Face | None:

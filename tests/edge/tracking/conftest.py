@@ -1,7 +1,11 @@
 import importlib.util
+from functools import partial
 
 import pytest
 
+from lipedge.edge.engines import engine_loader
+from lipedge.edge.tracking.landmarker import LandmarkerTracker
+from lipedge.edge.tracking.onnx_tracker import OnnxTracker
 from lipedge.export.tracker_models import FOLDER_VARIABLE, fetch_landmarker
 from tests.footage import LANDMARKER
 
@@ -12,3 +16,10 @@ def bundle(tmp_path, monkeypatch, data):
         pytest.skip("the mediapipe extra is not installed")
     monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))
     return fetch_landmarker(tmp_path, LANDMARKER)
+
+
+@pytest.fixture(params=["onnx", "mediapipe"])
+def new_tracker(request, tracker_models):
+    if request.param == "onnx":
+        return partial(OnnxTracker, tracker_models, engine_loader("cpu"))
+    return partial(LandmarkerTracker, request.getfixturevalue("bundle"))

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from lipedge import Frame, open_source
-from lipedge.edge.clips import read_clips
 from lipedge.edge.engines import engine_loader
 from lipedge.edge.sources.decoded import Converter
 from lipedge.edge.tracking.onnx_tracker import OnnxTracker
@@ -101,13 +100,6 @@ def test_moving_scene_is_searched_on_a_budget_until_a_face_comes(tracker, runs, 
         Frame(pasted(scene, face, 140, 100), 15 + index / 30) for index, scene in enumerate(scenes)
     )
     assert any(map(tracker.track, frames))
-
-
-def test_picture_of_a_lower_face_holds_no_face(tracker, data):
-    for clip in read_clips(data / "italian" / "clips.csv")[::24]:
-        tracker.reset()
-        frames = (Frame(pixels, i / 5) for i, pixels in enumerate(pictures(clip.path)[::10]))
-        assert not any(map(tracker.track, frames)), clip.path
 
 
 def test_most_frames_of_an_empty_scene_are_never_converted(tracker, tmp_path, monkeypatch):

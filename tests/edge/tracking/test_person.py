@@ -1,17 +1,12 @@
 """Two real speakers side by side: the driver on the left, and a larger passenger on the right."""
 
-from functools import partial
-
 import cv2
 import numpy as np
 import pytest
 
 from lipedge import Frame
-from lipedge.edge.engines import engine_loader
 from lipedge.edge.errors import SourceError
 from lipedge.edge.tracking.fixed import Box
-from lipedge.edge.tracking.landmarker import LandmarkerTracker
-from lipedge.edge.tracking.onnx_tracker import OnnxTracker
 from tests.footage import pasted, pictures
 
 CABIN = np.full((400, 860, 3), 100, np.uint8)
@@ -31,13 +26,8 @@ def scenes(grid_clips):
     }
 
 
-@pytest.fixture(params=["onnx", "mediapipe"])
-def followed(request, tracker_models, scenes):
-    if request.param == "onnx":
-        new_tracker = partial(OnnxTracker, tracker_models, engine_loader("cpu"))
-    else:
-        new_tracker = partial(LandmarkerTracker, request.getfixturevalue("bundle"))
-
+@pytest.fixture
+def followed(new_tracker, scenes):
     def play(*script, region=None):
         """For each scene and its seconds, who was followed in it, in order."""
         tracker, ticks, seen = new_tracker(region), 0, []
