@@ -81,7 +81,7 @@ def test_part_of_a_sentence_is_not_sure_if_the_rest_may_have_been_hidden(clip, t
     frames = pictures(clip.path)
     timings = read_align(clip.path.with_suffix(".align"), origin=0, rate=25)
     cut, dark = round(timings[4].start), [np.zeros_like(frames[0])] * 15
-    frames = dark + frames[cut:] if hidden == "start" else frames[:cut] + dark
+    frames = frames[:3] + dark + frames[cut:] if hidden == "start" else frames[:cut] + dark
     with LipReader(model="grid", grammar=False) as reader:
         clip_reading = reader.read(write_video(tmp_path / "a.mp4", frames))
         (utterance,) = utterances(push_all(reader, frames))

@@ -2,6 +2,7 @@ import json
 import shutil
 from dataclasses import replace
 
+import onnx
 import pytest
 
 from lipedge import LipReader
@@ -70,14 +71,16 @@ def test_precision_that_loses_parity_is_not_offered(name, precision, tmp_path):
 
 
 def damaging(monkeypatch, *, noticed):
-    """Makes the conversion write an encoder that has lost its last layer's weights."""
+    """Makes the conversion write an encoder that has lost its largest layer's weights."""
     lower = convert.lower
 
     def damaged(source, destination, *rest):
         lowered = lower(source, destination, *rest)
-        data = destination.read_bytes()
         if source.name == "encoder.onnx":
-            destination.write_bytes(data[:100_000] + bytes(1_500_000) + data[1_600_000:])
+            model = onnx.load(destination)
+            weights = max(model.graph.initializer, key=lambda each: len(each.raw_data))
+            weights.raw_data = bytes(len(weights.raw_data))
+            onnx.save(model, destination)
         return replace(lowered, drift={"features": 0.9}) if noticed else lowered
 
     monkeypatch.setattr(convert, "lower", damaged)

@@ -54,10 +54,10 @@ def test_model_finds_utterances_in_a_stream(model, tmp_path):
     speaker = DrawnSpeaker(2)
     script = speaker.script(TEXTS)
     video = write_mouth(tmp_path / "a.mp4", speaker, script)
-    with LipReader(model=model) as reader, open_source(video) as source:
+    # A threshold set on three clips lands among the confidences of right answers.
+    with LipReader(model=model, sensitivity=0.7) as reader, open_source(video) as source:
         heard = [event for event in reader.stream(source) if isinstance(event, Utterance)]
-    assert [utterance.best for utterance in heard] == list(TEXTS)
-    assert any(utterance.text for utterance in heard)
+    assert [utterance.text for utterance in heard] == list(TEXTS)
     for utterance, line in zip(heard, script.lines, strict=True):
         assert (utterance.start, utterance.end) == pytest.approx((line.start, line.end), abs=0.3)
 
