@@ -15,7 +15,12 @@ _SAMPLES = 3  # along a pixel's side. Finding a face needs less smoothing than r
 _MAX_FACES = 4  # in one tile
 # A picture of only a nose and a mouth can pass for a face that fills it, with nostrils for eyes,
 # and Face Mesh then agrees. Its logit stays under 1, where a real close-up's is about 2.
-_FILLING, _LEAST_IF_FILLING = 0.75, 1.0  # of the picture's shorter side; a logit
+LEAST_IF_FILLING = 1.0
+_FILLING = 0.75  # a face's square, over the picture's shorter side
+
+
+def fills(side: float, pixels: Pixels) -> bool:
+    return bool(side > _FILLING * min(pixels.shape[:2]))
 
 
 def _anchor_centres(cells: int, per_cell: int) -> np.ndarray:
@@ -50,8 +55,7 @@ class FaceDetector:
             left &= apart > 1 / 2
             x, y = tile.to_picture(_SIDE, _SIDE) @ [*centres[same_face].mean(axis=0), 1]
             side = float(sizes[same_face].mean()) * tile.width / _SIDE * FACE_MARGIN
-            fills = side > _FILLING * min(pixels.shape[:2])
-            if fills and logits[found][same_face].max() < _LEAST_IF_FILLING:
+            if fills(side, pixels) and logits[found][same_face].max() < LEAST_IF_FILLING:
                 continue
             across, down = (rows[same_face, 6:8] - rows[same_face, 4:6]).mean(axis=0)
             angle = tile.angle + math.atan2(down, across)

@@ -3,6 +3,7 @@
 import importlib.metadata
 import math
 import weakref
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,9 @@ from lipedge.edge.errors import ModelError
 from lipedge.edge.frame import Floats, Frame, Pixels
 from lipedge.edge.region import Region
 from lipedge.edge.tracking import Obstacle
+from lipedge.edge.tracking.detector import LEAST_IF_FILLING, fills
 from lipedge.edge.tracking.fixed import Area, Box
-from lipedge.edge.tracking.mesh import FACE_MARGIN, Face, face_region
+from lipedge.edge.tracking.mesh import Face, face_region
 from lipedge.edge.tracking.person import Person, same_place
 from lipedge.edge.tracking.visible import VisibleMouth
 
@@ -42,19 +44,28 @@ class LandmarkerTracker:
         self._bundle = bundle.read_bytes()
         self._mouth = VisibleMouth(self._landmarks)
         self._area = Area(region, "the region")
+        # It gives no scores, so a second one says whether a face that fills the picture is clear.
+        clear = 1 / (1 + math.exp(-LEAST_IF_FILLING))
+        self._strict, self._close_strict = self._start("IMAGE", min_face_detection_confidence=clear)
         self._open()
 
     def _open(self) -> None:
+        self._landmarker, self._close = self._start("VIDEO", num_faces=_MAX_FACES)
+        self._milliseconds = -1
+        self._person = Person(self._face_near)
+
+    def _start(self, mode: str, **settings: float) -> tuple[Any, Callable[[], object]]:
+        """A FaceLandmarker, and what closes it."""
         try:
             import mediapipe
 
             vision = mediapipe.tasks.vision
             options = vision.FaceLandmarkerOptions(
                 mediapipe.tasks.BaseOptions(model_asset_buffer=self._bundle),
-                running_mode=vision.RunningMode.VIDEO,
-                num_faces=_MAX_FACES,
+                running_mode=vision.RunningMode[mode],
+                **settings,
             )
-            self._landmarker: Any = vision.FaceLandmarker.create_from_options(options)
+            landmarker = vision.FaceLandmarker.create_from_options(options)
         except (ImportError, OSError) as error:
             raise ModelError(
                 f"mediapipe cannot start: {error}. On Debian or Ubuntu it needs the packages "
@@ -62,10 +73,9 @@ class LandmarkerTracker:
             ) from error
         self._mediapipe = mediapipe
         # Collected along with an unclosed tracker, it would wait for ever on its own dead thread.
-        self._close = weakref.finalize(self, self._landmarker.close)
-        self._close.atexit = False
-        self._milliseconds = -1
-        self._person = Person(self._face_near)
+        close = weakref.finalize(self, landmarker.close)
+        close.atexit = False
+        return landmarker, close
 
     def _landmarks(self, frame: Frame) -> Floats | None:
         self._within = self._area.of(frame)
@@ -82,10 +92,21 @@ class LandmarkerTracker:
         if owner := _at(faces, person.owner):
             person.owner = None
             return owner
-        whole = (face for face in faces if _is_whole(face, frame.pixels))
+        whole = (face for face in faces if self._is_whole(face, frame.pixels))
         return _at(faces, person.face) or next(
             (face for face in whole if person.adopt(face.square, frame.time)), None
         )
+
+    def _is_whole(self, face: Face, pixels: Pixels) -> bool:
+        return face.lies_in(pixels) and (
+            not fills(face.square.width, pixels)
+            or bool(self._strict.detect(self._image(pixels)).face_landmarks)
+        )
+
+    def _image(self, pixels: Pixels) -> Any:
+        # cvtColor's result is contiguous. With padded rows MediaPipe silently finds no face.
+        rgb = cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
+        return self._mediapipe.Image(self._mediapipe.ImageFormat.SRGB, rgb)
 
     def _face_near(self, pixels: Pixels, place: Region) -> Region | None:
         face = _at(self._faces(pixels), place)
@@ -96,11 +117,9 @@ class LandmarkerTracker:
         area = self._within
         left, top = round(area.x - area.width / 2), round(area.y - area.height / 2)
         part = pixels[top : top + math.ceil(area.height), left : left + math.ceil(area.width)]
-        # cvtColor's result is contiguous. With padded rows MediaPipe silently finds no face.
-        rgb = cv2.cvtColor(part, cv2.COLOR_BGR2RGB)
-        image = self._mediapipe.Image(self._mediapipe.ImageFormat.SRGB, rgb)
+        image = self._image(part)
         self._milliseconds += 1
-        height, width = rgb.shape[:2]
+        height, width = part.shape[:2]
         faces = []
         for found in self._landmarker.detect_for_video(image, self._milliseconds).face_landmarks:
             points = [(left + p.x * width, top + p.y * height, p.z * width) for p in found]
@@ -124,11 +143,7 @@ class LandmarkerTracker:
 
     def close(self) -> None:
         self._close()
-
-
-def _is_whole(face: Face, pixels: Pixels) -> bool:
-    """A face larger than the picture is a mouth alone, around which the networks imagined one."""
-    return face.lies_in(pixels) and face.square.width / FACE_MARGIN < min(pixels.shape[:2])
+        self._close_strict()
 
 
 def _at(faces: list[Face], place: Region | None) -> Face | None:
