@@ -11,7 +11,7 @@ from lipedge.training.encoder import WindowEncoder
 DELAY = 7
 # A step reads every weight once, so its time follows their size more than the arithmetic.
 FEATURES = 128
-_CHANNELS = (32, 48, 64)
+_CHANNELS = (32, 64, 96)
 _DILATIONS = (1, 2, 4, 1, 2, 4)
 STATE_SHAPE = (1, 2 * sum(_DILATIONS), FEATURES)
 
