@@ -13,14 +13,6 @@ from lipedge.edge.tracking.mesh import FACE_MARGIN
 _SIDE = 128
 _SAMPLES = 3  # along a pixel's side. Finding a face needs less smoothing than reading it.
 _MAX_FACES = 4  # in one tile
-# A picture of only a nose and a mouth can pass for a face that fills it, with nostrils for eyes,
-# and Face Mesh then agrees. Its logit stays under 1, where a real close-up's is about 2.
-LEAST_IF_FILLING = 1.0
-_FILLING = 0.75  # a face's square, over the picture's shorter side
-
-
-def fills(side: float, pixels: Pixels) -> bool:
-    return bool(side > _FILLING * min(pixels.shape[:2]))
 
 
 def _anchor_centres(cells: int, per_cell: int) -> np.ndarray:
@@ -40,8 +32,7 @@ class FaceDetector:
         """Return the square that Face Mesh should look at for each face, largest first."""
         image = exposed(cut_averaged(pixels, tile, _SIDE, _SIDE, _SAMPLES)) * 2 - 1
         outputs = self._engine.run({"image": image})
-        logits = outputs["scores"].ravel()
-        found = logits > 0
+        found = outputs["scores"].ravel() > 0  # logits
 
         # Each row: centre, size, then six key points, of which the first two are the eyes.
         rows = outputs["boxes"][0][found]
@@ -55,8 +46,6 @@ class FaceDetector:
             left &= apart > 1 / 2
             x, y = tile.to_picture(_SIDE, _SIDE) @ [*centres[same_face].mean(axis=0), 1]
             side = float(sizes[same_face].mean()) * tile.width / _SIDE * FACE_MARGIN
-            if fills(side, pixels) and logits[found][same_face].max() < LEAST_IF_FILLING:
-                continue
             across, down = (rows[same_face, 6:8] - rows[same_face, 4:6]).mean(axis=0)
             angle = tile.angle + math.atan2(down, across)
             faces.append(Region(float(x), float(y), side, side, angle))

@@ -14,7 +14,6 @@ from lipedge.edge.errors import ModelError
 from lipedge.edge.frame import Floats, Frame, Pixels
 from lipedge.edge.region import Region
 from lipedge.edge.tracking import Obstacle
-from lipedge.edge.tracking.detector import LEAST_IF_FILLING, fills
 from lipedge.edge.tracking.fixed import Area, Box
 from lipedge.edge.tracking.mesh import Face, face_region
 from lipedge.edge.tracking.person import Person, same_place
@@ -45,8 +44,7 @@ class LandmarkerTracker:
         self._mouth = VisibleMouth(self._landmarks)
         self._area = Area(region, "the region")
         # It gives no scores, so a second one says whether a face that fills the picture is clear.
-        clear = 1 / (1 + math.exp(-LEAST_IF_FILLING))
-        self._strict, self._close_strict = self._start("IMAGE", min_face_detection_confidence=clear)
+        self._strict, self._close_strict = self._start("IMAGE", min_face_detection_confidence=0.73)
         self._open()
 
     def _open(self) -> None:
@@ -81,26 +79,19 @@ class LandmarkerTracker:
         self._within = self._area.of(frame)
         self._person.fit(frame)
         self._milliseconds = max(round(frame.time * 1000), self._milliseconds)
-        face = self._choose(frame)
-        if face is None:
-            return None
-        self._person.see(frame, face.square)
-        return face.landmarks
+        face = self._person.settle(frame, self._choose(frame))
+        return face.landmarks if face else None
 
     def _choose(self, frame: Frame) -> Face | None:
         faces, person = self._faces(frame.pixels), self._person
-        if owner := _at(faces, person.owner):
-            person.owner = None
-            return owner
         whole = (face for face in faces if self._is_whole(face, frame.pixels))
         return _at(faces, person.face) or next(
-            (face for face in whole if person.adopt(face.square, frame.time)), None
+            (face for face in whole if person.adopt(face.square, frame)), None
         )
 
     def _is_whole(self, face: Face, pixels: Pixels) -> bool:
         return face.lies_in(pixels) and (
-            not fills(face.square.width, pixels)
-            or bool(self._strict.detect(self._image(pixels)).face_landmarks)
+            not face.fills(pixels) or bool(self._strict.detect(self._image(pixels)).face_landmarks)
         )
 
     def _image(self, pixels: Pixels) -> Any:
@@ -108,9 +99,8 @@ class LandmarkerTracker:
         rgb = cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
         return self._mediapipe.Image(self._mediapipe.ImageFormat.SRGB, rgb)
 
-    def _face_near(self, pixels: Pixels, place: Region) -> Region | None:
-        face = _at(self._faces(pixels), place)
-        return face.square if face else None
+    def _face_near(self, pixels: Pixels, place: Region) -> Face | None:
+        return _at(self._faces(pixels), place)
 
     def _faces(self, pixels: Pixels) -> list[Face]:
         """Those within the region, largest first."""
@@ -132,7 +122,9 @@ class LandmarkerTracker:
         return self._mouth.obstacle
 
     def track(self, frame: Frame) -> Region | None:
-        return self._mouth.track(frame)
+        if mouth := self._mouth.track(frame):
+            self._person.glimpse(frame)
+        return mouth
 
     def reset(self) -> None:
         self._mouth.reset()

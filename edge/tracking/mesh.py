@@ -19,6 +19,8 @@ _MAX_LOOKS = 3
 # Of the presence logit. A face that the mesh has fitted scores about 20. It also fits half a face,
 # or one that is upside down, but with under 5.
 _SURE = 8.0
+_FILLING = 0.75  # a face's square, over the picture's shorter side
+_BROW = 0.05  # of the square
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,9 +30,15 @@ class Face:
     sure: bool
 
     def lies_in(self, pixels: Pixels) -> bool:
-        """Shown only a nose and a mouth, the networks imagine the rest beyond the picture."""
-        points = self.landmarks[[*LEFT_EYE_CORNERS, *RIGHT_EYE_CORNERS, _LOWER_LIP], :2]
-        return bool(((points >= 0) & (points < pixels.shape[1::-1])).all())
+        """Shown a nose and a mouth, the networks imagine eyes at the picture's edge, or beyond."""
+        points = self.landmarks[[_LOWER_LIP, *LEFT_EYE_CORNERS, *RIGHT_EYE_CORNERS], :2]
+        room = np.minimum(points, np.subtract(pixels.shape[1::-1], points))
+        brow = _BROW * self.square.width if self.fills(pixels) else 0
+        return bool(room[0].min() >= 0 and room[1:].min() >= brow)
+
+    def fills(self, pixels: Pixels) -> bool:
+        """A mouth alone can pass for such a face, with nostrils for eyes, but never clearly."""
+        return bool(self.square.width > _FILLING * min(pixels.shape[:2]))
 
 
 class FaceMesh:

@@ -45,7 +45,9 @@ class OnnxTracker:
         self._mouth.reset()
 
     def track(self, frame: Frame) -> Region | None:
-        return self._mouth.track(frame)
+        if mouth := self._mouth.track(frame):
+            self._person.glimpse(frame)
+        return mouth
 
     def _landmarks(self, frame: Frame) -> Floats | None:
         long_gone = abs(frame.time - self._person.seen_at) >= _EAGER
@@ -53,29 +55,24 @@ class OnnxTracker:
             return None  # before its pixels are asked for, which spares their conversion
         area = self._area.of(frame)
         self._person.fit(frame)
-        face = self._owner_back(frame) or self._near_last_place(frame, area)
+        face = self._near_last_place(frame, area)
         if face is None:
             if self._search is None or self._search.area != area:
                 self._search = Search(area)
             face = self._detect(frame, area, self._search.tiles(frame))
+        face = self._person.settle(frame, face)
         if face is None:
             return None
-        self._person.see(frame, face.square)
         self._search = None
         return face.landmarks
 
-    def _sure_face(self, pixels: Pixels, place: Region) -> Region | None:
-        face = self._mesh.find(pixels, place)
-        return face.square if face is not None and face.sure else None
-
-    def _owner_back(self, frame: Frame) -> Face | None:
-        """A bystander is read only until the person whom they took over from returns."""
-        owner = self._person.owner
-        face = None if owner is None or self._search else self._mesh.find(frame.pixels, owner)
-        if face is None or not face.sure:
-            return None
-        self._person.owner = None
-        return face
+    def _sure_face(self, pixels: Pixels, place: Region) -> Face | None:
+        """The detector goes first, since the mesh alone can be sure of the edge of a face."""
+        for square in self._detector.detect(pixels, place.scaled(2, 2)):
+            face = self._mesh.find(pixels, square) if same_place(square, place) else None
+            if face is not None and face.sure:
+                return face
+        return None
 
     def _near_last_place(self, frame: Frame, area: Region) -> Face | None:
         last, absence = self._person.face, abs(frame.time - self._person.seen_at)
@@ -86,7 +83,7 @@ class OnnxTracker:
         face = self._mesh.find(frame.pixels, last)
         if face is not None and not (
             holds(area, face.square.x, face.square.y)
-            and (same_place(face.square, last) or self._person.adopt(face.square, frame.time))
+            and (same_place(face.square, last) or self._person.adopt(face.square, frame))
         ):
             face = None
         if absence < _EAGER and (face is None or not face.sure):
@@ -103,9 +100,9 @@ class OnnxTracker:
                 face = self._mesh.find(frame.pixels, square) if inside else None
                 if face is None or not holds(area, face.square.x, face.square.y):
                     continue
-                if not face.lies_in(frame.pixels):
+                if not face.lies_in(frame.pixels) or (face.fills(frame.pixels) and not face.sure):
                     continue
-                if (face.sure or doubtful is None) and self._person.adopt(face.square, frame.time):
+                if (face.sure or doubtful is None) and self._person.adopt(face.square, frame):
                     if face.sure:
                         return face
                     doubtful = face

@@ -8,6 +8,8 @@ import numpy as np
 
 from lipedge.edge.frame import Frame, Pixels
 from lipedge.edge.region import Region
+from lipedge.edge.tracking.mesh import Face
+from lipedge.edge.tracking.sighting import ALIKE, Sighting
 from lipedge.edge.tracking.steady import LANDMARK_GAP
 
 # Seconds since the person's last landmarks. Until the first, a face that is new elsewhere is
@@ -20,33 +22,57 @@ _NEAR = 0.4  # of a face square, whose side is one and a half faces
 _MAX_GROWTH = 1.5
 _MAX_BYSTANDERS = 8
 
+_STILL, _SETTLE = 0.15, 0.5  # A face that stays within this of a square, this long, is at home.
+_CHECK_GAP = 0.25  # seconds between checks for a mix-up
 
-def same_place(face: Region, other: Region) -> bool:
+
+def same_place(face: Region, other: Region, near: float = _NEAR) -> bool:
     small, large = sorted((face.width, other.width))
     apart = math.hypot(face.x - other.x, face.y - other.y)
-    return apart < _NEAR * large and large < _MAX_GROWTH * small
+    return apart < near * large and large < _MAX_GROWTH * small
 
 
 class Person:
     """Nobody else is searched for while the person is in view, which would cost time.
 
     It keeps their last picture instead. When they are lost and some face turns up, a face that
-    was in that picture too belongs to a bystander. `look` gives the face that a picture surely
-    has near a place, if any.
+    was in that picture too belongs to a bystander. It also keeps their home, where they last kept
+    still, because a face that passes over theirs can carry the tracker off.
+
+    `look` gives the face that a picture surely has near a place, if any.
     """
 
-    def __init__(self, look: Callable[[Pixels, Region], Region | None]) -> None:
+    def __init__(self, look: Callable[[Pixels, Region], Face | None]) -> None:
         self._look = look
         self.face: Region | None = None  # where they were last seen
         self.seen_at = -math.inf
-        self.owner: Region | None = None  # the place of the person whom a bystander took over from
         self._picture: Pixels = np.zeros((1, 1, 3), np.uint8)
-        self._bystanders: list[Region] = []
+        self._checked_at = -math.inf
+        self._forget_places()
 
-    def see(self, frame: Frame, face: Region) -> None:
-        self.face, self.seen_at = face, frame.time
+    def _forget_places(self) -> None:
+        self._glimpse: Frame | None = None
+        self._bystanders: list[Region] = []
+        self._home: Sighting | None = None
+        self._resting: tuple[Region, float] | None = None  # where, and since when
+        self._owner: Region | None = None  # the place of the person whom a bystander took over from
+
+    def glimpse(self, frame: Frame) -> None:
+        """They were followed in this frame, though perhaps without landmarks."""
+        self._glimpse = frame
+
+    def settle(self, frame: Frame, found: Face | None) -> Face | None:
+        """Given the face that a tracker came to, if any, return the one to read."""
+        face = self._mend(frame, found)
+        if face is None:
+            self._keep_glimpse(frame)
+            return None
+        self.face, self.seen_at, self._glimpse = face.square, frame.time, None
         self._picture = frame.pixels.copy()  # A caller may fill the same array again.
         self._bystanders.clear()
+        if face.sure:
+            self._move_home(Sighting(self._picture, face.square, frame.time))
+        return face
 
     def fit(self, frame: Frame) -> None:
         """Follow a stream that has changed its size."""
@@ -57,29 +83,85 @@ class Person:
         face, side = self.face, self.face.width * down
         self.face = Region(face.x * across, face.y * down, side, side, face.angle)
         self._picture = np.asarray(cv2.resize(self._picture, (width, height)), np.uint8)
-        self.owner = None
-        self._bystanders.clear()
+        self._forget_places()
 
-    def adopt(self, face: Region, time: float) -> bool:
+    def adopt(self, face: Region, frame: Frame) -> bool:
         """Return whether a face that a search found is to be followed."""
         if self.face is None:
             return True
-        absence = abs(time - self.seen_at)
+        self._keep_glimpse(frame)
+        absence = abs(frame.time - self.seen_at)
         if self._is_bystander(face, self.face):
             if absence < _BYSTANDER_WAIT:
                 return False
-            self.owner = self.owner or self.face
+            self._owner = self._owner or self.face
             return True
         return same_place(face, self.face) or not _CUT < absence < _NEWCOMER_WAIT
+
+    def _keep_glimpse(self, frame: Frame) -> None:
+        """It shows whoever came in since the last landmarks, unless its array was filled again."""
+        last, self._glimpse = self._glimpse, None
+        if last is not None and not np.may_share_memory(last.pixels, frame.pixels):
+            self._picture = last.pixels.copy()
 
     def _is_bystander(self, face: Region, own: Region) -> bool:
         others = [other for other in self._bystanders if not same_place(face, other)]
         if len(others) == len(self._bystanders):
             before = self._look(self._picture, face)
-            if before is None or same_place(before, own):
+            if before is None or same_place(before.square, own):
                 return False
         elif same_place(face, own):  # They have moved over, so the place is theirs now.
             self._bystanders = others
             return False
         self._bystanders = [face, *others][:_MAX_BYSTANDERS]
         return True
+
+    def _move_home(self, now: Sighting) -> None:
+        if self._resting is None or not same_place(now.square, self._resting[0], _STILL):
+            self._resting = now.square, now.time
+        home = self._recent_home(now.time)
+        if home is None or (
+            abs(now.time - max(self._resting[1], home.time)) >= _SETTLE
+            and same_place(now.square, home.square)
+            and now.likeness(home) >= ALIKE
+        ):
+            self._home = now
+
+    def _recent_home(self, time: float) -> Sighting | None:
+        home = self._home
+        return home if home and abs(time - home.time) < _BYSTANDER_WAIT else None
+
+    def _mend(self, frame: Frame, found: Face | None) -> Face | None:
+        """Go back to the person, or let go, if the tracker has come to be on somebody else."""
+        if abs(frame.time - self._checked_at) < _CHECK_GAP:
+            return found
+        self._checked_at = frame.time
+        # A bystander is read only until the person whom they took over from returns.
+        if found and self._owner and (owner := self._face_at(frame.pixels, self._owner)):
+            self._home = self._owner = None
+            return owner
+        home, place = self._recent_home(frame.time), found.square if found else self.face
+        if home is None or place is None or same_place(place, home.square):
+            return found
+        back = self._face_at(frame.pixels, home.square)
+        if (
+            back
+            and not same_place(back.square, place)
+            and Sighting(frame.pixels, back.square, frame.time).likeness(home) >= ALIKE
+        ):
+            return back
+        if found and self._was_beside(Sighting(frame.pixels, place, frame.time), home):
+            self.face, self._picture, self._glimpse = home.square, home.picture, None
+            return None
+        return found
+
+    def _was_beside(self, now: Sighting, home: Sighting) -> bool:
+        """Whether it looks more like someone who was already there than like the person."""
+        other = self._face_at(home.picture, now.square)
+        if other is None or same_place(other.square, home.square):
+            return False
+        return now.likeness(Sighting(home.picture, other.square, home.time)) > now.likeness(home)
+
+    def _face_at(self, pixels: Pixels, place: Region) -> Face | None:
+        face = self._look(pixels, place)
+        return face if face and same_place(face.square, place) else None

@@ -13,6 +13,7 @@ _SMALLEST_TILE = 160  # pixels; the faces that only smaller tiles show are too c
 _TILE_LEVELS = 3
 
 _LOOKS_A_SECOND = 3.0  # tiles, in the long run, however much the scene moves
+_RESERVE = 10  # more looks at the whole area, for a face that shows only after the stir has begun
 _GLANCE_GAP = (0.07, 0.14)  # seconds between checks for change: at first, and once `_DESERTED`
 _DESERTED = 3.0
 _PATROL_GAP = 1.0  # seconds; this often, a tile is searched although nothing changed in it
@@ -68,6 +69,7 @@ class Search:
         )
         self._cells = np.array([self._cells_of(tile).ravel() for tile in self._tiles])
         self._budget = self._most = 2.0 * len(self._tiles)
+        self._reserve = _RESERVE
         self._searched_at = np.full(len(self._tiles), -1e6)
         self._changed = np.ones(len(self._tiles), bool)
         self._scene: Floats | None = None
@@ -77,7 +79,7 @@ class Search:
     def rests(self, time: float) -> bool:
         """Whether a frame at this time need not be looked at."""
         deserted = self._began is not None and abs(time - self._began) > _DESERTED
-        until_a_look = (1 - self._budget) / _LOOKS_A_SECOND
+        until_a_look = 0 if self._reserve else (1 - self._budget) / _LOOKS_A_SECOND
         return abs(time - self._glanced_at) < max(_GLANCE_GAP[deserted], until_a_look)
 
     def tiles(self, frame: Frame) -> Iterator[Region]:
@@ -88,15 +90,20 @@ class Search:
             self._began = frame.time
         elapsed, self._glanced_at = abs(frame.time - self._glanced_at), frame.time
         self._budget = min(self._budget + elapsed * _LOOKS_A_SECOND, self._most)
+        if self._budget == self._most:
+            self._reserve = _RESERVE
         if not self._glance(frame):
             return
         waited = np.abs(frame.time - self._searched_at)
         order = np.argsort(-waited * self._weights, kind="stable")
         self._changed[order[0]] |= waited.min() >= _PATROL_GAP
         for index in order[self._changed[order]]:
-            if self._budget < 1:
-                return
-            self._budget -= 1
+            if self._budget >= 1:
+                self._budget -= 1
+            elif index == 0 and self._reserve:
+                self._reserve -= 1
+            else:
+                continue
             self._changed[index], self._searched_at[index] = False, frame.time
             yield self._tiles[index]
 

@@ -7,7 +7,7 @@ import pytest
 
 from lipedge import Frame
 from lipedge.edge.clips import read_clips
-from tests.footage import pictures
+from tests.footage import mouth_in, pictures
 
 
 @pytest.fixture
@@ -38,3 +38,13 @@ def test_nostrils_are_not_taken_for_eyes(finds_a_mouth, grid_clips):
 def test_face_that_fills_the_picture_is_found_at_once(finds_a_mouth, grid_clips):
     for clip in grid_clips[:6]:
         assert finds_a_mouth(part(clip, slice(100, 265), slice(80, 240))[2:3]), clip.path
+
+
+@pytest.mark.parametrize("new_tracker", ["onnx"], indirect=True)
+def test_face_from_brows_to_chin_is_found(finds_a_mouth, grid_clips):
+    for clip in grid_clips[:6]:
+        whole = pictures(clip.path)[10]
+        mouth = mouth_in(whole)
+        x, y = round(mouth.x), round(mouth.y)
+        close = whole[y - 82 : y + 34, x - 52 : x + 52]
+        assert finds_a_mouth([cv2.resize(close, None, fx=4, fy=4)]), clip.path

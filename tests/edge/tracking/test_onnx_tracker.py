@@ -88,6 +88,12 @@ def test_still_scene_is_hardly_searched_and_a_face_is_found_as_it_comes(tracker,
     assert any(tracker.track(Frame(room, 11 + index / 30)) for index in range(6))
 
 
+def test_face_that_shows_soon_after_a_stir_is_found_at_once(tracker, face):
+    for index in range(12):
+        assert not tracker.track(Frame(np.roll(texture(288, 360), 30 * index, axis=1), index / 25))
+    assert tracker.track(Frame(face, 12 / 25))
+
+
 def test_moving_scene_is_searched_on_a_budget_until_a_face_comes(tracker, runs, face):
     road = cv2.resize(texture(12, 16), (640, 480))
     for index in range(450):

@@ -83,6 +83,15 @@ def test_cut_to_another_place_is_followed_at_once(followed):
     assert followed(("driver", 0.5), ("passenger", 0.3))[1] == ["passenger"]
 
 
+def test_passenger_who_came_just_before_the_driver_was_hidden_is_not_read(followed):
+    assert followed(("driver", 0.7), ("both", 0.2), ("passenger", 3))[2] == [None]
+
+
+def test_newcomer_hands_back_to_a_driver_who_was_hidden(followed):
+    seen = followed(("driver", 0.5), ("nobody", 1), ("passenger", 2), ("both", 1))
+    assert (seen[2][-1], seen[3][-1]) == ("passenger", "driver")
+
+
 def test_stream_that_changes_size_keeps_its_person(followed):
     seen = followed(("driver", 0.5), ("both", 0.5), ("both, at half the size", 0.5))
     assert seen[2] == ["driver"]
