@@ -9,7 +9,7 @@ import numpy as np
 from lipedge.edge.errors import SourceError
 from lipedge.edge.frame import Frame
 from lipedge.edge.sources.base import Source
-from lipedge.edge.sources.pace import Doze
+from lipedge.edge.sources.doze import Doze
 
 
 class CameraSource(Source):

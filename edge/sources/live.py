@@ -10,7 +10,8 @@ from lipedge.edge.errors import SourceError
 from lipedge.edge.frame import Frame
 from lipedge.edge.sources.base import Outage, Source
 from lipedge.edge.sources.decoded import later
-from lipedge.edge.sources.pace import Doze, DropWatch
+from lipedge.edge.sources.doze import Doze
+from lipedge.edge.sources.pace import DropWatch
 
 log = logging.getLogger(__name__)
 

@@ -1,7 +1,6 @@
-"""When a live source leaves frames out: the machine is too slow for them, or nobody is there."""
+"""What happens when the machine is too slow for its camera: frames go, and the user is told."""
 
 import logging
-import math
 import time
 
 log = logging.getLogger(__name__)
@@ -80,20 +79,3 @@ class Backlog:
     def spent(self, seconds: float) -> None:
         self._seconds += seconds
         self._rest_until = time.perf_counter() + seconds / 2
-
-
-class Doze:
-    """Thins a dozing source to a frame every `gap` seconds. Those spared are not counted as drops.
-
-    Decoding and waking for every frame is most of what an empty scene would cost.
-    """
-
-    def __init__(self, gap: float = 0.16) -> None:
-        self._gap = gap
-        self._given_at = -math.inf
-
-    def spares(self, seconds: float, dozing: bool) -> bool:
-        if dozing and 0 <= seconds - self._given_at < self._gap:
-            return True
-        self._given_at = seconds
-        return False

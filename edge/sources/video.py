@@ -14,8 +14,9 @@ from lipedge.edge.errors import SourceError
 from lipedge.edge.frame import Frame
 from lipedge.edge.sources.base import MAX_PIXELS, Source, check_size, without_secrets
 from lipedge.edge.sources.decoded import Converter
+from lipedge.edge.sources.doze import DozingDecoder
 from lipedge.edge.sources.images import DEFAULT_FPS
-from lipedge.edge.sources.pace import Backlog, Doze
+from lipedge.edge.sources.pace import Backlog
 from lipedge.edge.sources.truncation import is_truncated
 
 NETWORK_TIMEOUT = 5.0  # seconds without data
@@ -78,8 +79,7 @@ class VideoSource(Source):
         )
         self._tick = self._stream.time_base
         self._skip = 0.0
-        self._doze, self._sparing = Doze(), False
-        self._stands_alone = self._stream.codec_context.codec.intra_only  # as Motion JPEG's do
+        self._decoder = DozingDecoder(self._stream)
 
     def _video_stream(self) -> av.VideoStream:
         cover_art = av.stream.Disposition.attached_pic
@@ -162,7 +162,7 @@ class VideoSource(Source):
         for packet in self._container.demux(self._stream):
             end = max(end, (packet.pos or 0) + packet.size)
             try:
-                for picture in self._unpack(packet):
+                for picture in self._decoder.decode(packet, self._due(packet), self.dozing):
                     patched.append(picture.is_corrupt)
                     yield picture
             except av.InvalidDataError:
@@ -190,21 +190,11 @@ class VideoSource(Source):
                 self.dropped, shown_at = self.dropped + 1, began
                 continue
             with suppress(av.InvalidDataError):  # It mends itself at its next key frame.
-                for picture in self._unpack(packet):
+                for picture in self._decoder.decode(packet, self._due(packet), self.dozing):
                     shown_at = began
                     yield picture
             asked_at = time.perf_counter()
             backlog.spent(asked_at - began)
-
-    def _unpack(self, packet: "av.Packet[Any]") -> list[av.VideoFrame]:
-        """Decode, or while dozing, leave out what no later picture needs."""
-        codec, stamp = self._stream.codec_context, self._due(packet)
-        spared = stamp is not None and self._doze.spares(stamp, self.dozing)
-        if spared and self._stands_alone:
-            return []
-        if spared != self._sparing:
-            codec.skip_frame, self._sparing = "NONREF" if spared else "DEFAULT", spared
-        return self._stream.decode(packet)
 
     def _due(self, packet: "av.Packet[Any]") -> float | None:
         """None if pictures are timed by counting them, since none may then be left out."""

@@ -15,7 +15,8 @@ PANNING = [np.roll(SCENE, index, axis=1) for index in range(100)]
 
 
 @pytest.mark.parametrize(
-    ("name", "codec"), [("a.mp4", "libx264"), ("a.avi", "mjpeg"), ("a.mkv", "mjpeg")]
+    ("name", "codec"),
+    [("a.mp4", "libx264"), ("a.webm", "libvpx"), ("a.avi", "mjpeg"), ("a.mkv", "mjpeg")],
 )
 def test_dozing_decoder_spares_pictures_and_spoils_none(tmp_path, name, codec):
     path = write_video(tmp_path / name, PANNING, codec=codec)
@@ -25,7 +26,7 @@ def test_dozing_decoder_spares_pictures_and_spoils_none(tmp_path, name, codec):
             source.dozing = frame.time < 3
             kept.append(round(frame.time * 25))
             assert (frame.pixels == whole[kept[-1]]).all()
-    assert len(kept) < 80
+    assert len(kept) < 50
     assert np.diff(kept).max() < MAX_GAP * 25
     assert kept[-15:] == list(range(85, 100))
 
