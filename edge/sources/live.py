@@ -25,11 +25,12 @@ _STABLE = 5.0  # of frames, after which the next failure is retried soon again
 _ENDING = 1.0
 _TICK = 0.25
 _CLOSE_WAIT = 2.0
+_BURST_REST = 0.25  # in which no frame is held back, after the reader has shown itself too slow
 _DOZE_GAP = 0.145  # under a source's own, so that the frames of one that thins itself all pass
 
 
 class LiveSource(Source):
-    """Drains a source on a thread, and hands over only its newest frame.
+    """Drains a source on a thread, and hands over only its newest frame, but for short bursts.
 
     With `pace`, frames are released at their timestamps, which makes a file act as a camera.
     With `reopen`, a source that fails or ends is replaced, for as long as it takes.
@@ -49,6 +50,7 @@ class LiveSource(Source):
         self._newest: Frame | None = None
         self._last_time: float | None = None  # of the newest frame, on the source's clock
         self._last_at = time.perf_counter()
+        self._too_slow_at = -math.inf
         self._failure: str | None = None  # why there is no connection
         self._ended = False
         self._error: Exception | None = None
@@ -89,6 +91,7 @@ class LiveSource(Source):
                 if self._reopen and time.perf_counter() - self._last_at > allowed:
                     return Outage(f"{self.name} has stopped sending frames.")
             frame, self._newest, self.handed_at = self._newest, None, self._last_at
+            self._changed.notify_all()
         return frame
 
     def _supply(self) -> None:
@@ -139,18 +142,27 @@ class LiveSource(Source):
                 if doze.spares(frame.time, self.dozing):
                     continue
                 with self._changed:
+                    if self._newest is not None and not self._pace:
+                        self._let_it_be_read(frame.time + offset - self._newest.time)
                     self.dropped += (self._newest is not None) + source.dropped - skipped
                     skipped = source.dropped
                     self._newest = later(frame, offset) if offset else frame
                     self._last_time, self._last_at = self._newest.time, time.perf_counter()
                     self._failure = None
-                    self._changed.notify()
+                    self._changed.notify_all()
         return played
+
+    def _let_it_be_read(self, period: float) -> None:
+        """A network brings frames in bursts. A reader with time to spare should get them all."""
+        if time.perf_counter() - self._too_slow_at > _BURST_REST:
+            patience = min(period / 2, _TICK)
+            if not self._changed.wait_for(lambda: self._newest is None or self._ended, patience):
+                self._too_slow_at = time.perf_counter()
 
     def _end(self) -> None:
         with self._changed:
             self._ended = True
-            self._changed.notify()
+            self._changed.notify_all()
 
     def close(self) -> None:
         self._closing.set()

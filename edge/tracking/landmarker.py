@@ -123,7 +123,7 @@ class LandmarkerTracker:
 
     def track(self, frame: Frame) -> Region | None:
         if mouth := self._mouth.track(frame):
-            self._person.glimpse(frame)
+            self._person.glimpse(frame, mouth)
         return mouth
 
     def reset(self) -> None:

@@ -46,7 +46,7 @@ class OnnxTracker:
 
     def track(self, frame: Frame) -> Region | None:
         if mouth := self._mouth.track(frame):
-            self._person.glimpse(frame)
+            self._person.glimpse(frame, mouth)
         return mouth
 
     def _landmarks(self, frame: Frame) -> Floats | None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -22,7 +23,7 @@ _NEAR = 0.4  # of a face square, whose side is one and a half faces
 _MAX_GROWTH = 1.5
 _MAX_BYSTANDERS = 8
 
-_STILL, _SETTLE = 0.15, 0.5  # A face that stays within this of a square, this long, is at home.
+_STILL = 0.15  # of a face square, between two sets of landmarks
 _CHECK_GAP = 0.25  # seconds between checks for a mix-up
 
 
@@ -51,15 +52,19 @@ class Person:
         self._forget_places()
 
     def _forget_places(self) -> None:
-        self._glimpse: Frame | None = None
+        self._glimpse: tuple[Frame, Region] | None = None  # the last frame, and the mouth in it
         self._bystanders: list[Region] = []
         self._home: Sighting | None = None
-        self._resting: tuple[Region, float] | None = None  # where, and since when
+        self._last: Sighting | None = None  # with landmarks
+        self._leapt = False  # whether a face was taken up elsewhere since then
         self._owner: Region | None = None  # the place of the person whom a bystander took over from
 
-    def glimpse(self, frame: Frame) -> None:
-        """They were followed in this frame, though perhaps without landmarks."""
-        self._glimpse = frame
+    def glimpse(self, frame: Frame, mouth: Region) -> None:
+        """Their mouth was followed in this frame, though perhaps without landmarks."""
+        if self.face and self._glimpse:
+            face, before = self.face, self._glimpse[1]
+            self.face = replace(face, x=face.x + mouth.x - before.x, y=face.y + mouth.y - before.y)
+        self._glimpse = frame, mouth
 
     def settle(self, frame: Frame, found: Face | None) -> Face | None:
         """Given the face that a tracker came to, if any, return the one to read."""
@@ -70,8 +75,10 @@ class Person:
         self.face, self.seen_at, self._glimpse = face.square, frame.time, None
         self._picture = frame.pixels.copy()  # A caller may fill the same array again.
         self._bystanders.clear()
+        now = Sighting(self._picture, face.square, frame.time)
         if face.sure:
-            self._move_home(Sighting(self._picture, face.square, frame.time))
+            self._move_home(now)
+        self._last = now
         return face
 
     def fit(self, frame: Frame) -> None:
@@ -96,13 +103,18 @@ class Person:
                 return False
             self._owner = self._owner or self.face
             return True
-        return same_place(face, self.face) or not _CUT < absence < _NEWCOMER_WAIT
+        if same_place(face, self.face):
+            return True
+        self._leapt = True
+        return not _CUT < absence < _NEWCOMER_WAIT
 
     def _keep_glimpse(self, frame: Frame) -> None:
         """It shows whoever came in since the last landmarks, unless its array was filled again."""
         last, self._glimpse = self._glimpse, None
-        if last is not None and not np.may_share_memory(last.pixels, frame.pixels):
-            self._picture = last.pixels.copy()
+        if last is not None and not np.may_share_memory(last[0].pixels, frame.pixels):
+            self._picture = last[0].pixels.copy()
+        elif last is not None and self._last:
+            self.face = self._last.square  # where they are in the older picture
 
     def _is_bystander(self, face: Region, own: Region) -> bool:
         others = [other for other in self._bystanders if not same_place(face, other)]
@@ -117,15 +129,16 @@ class Person:
         return True
 
     def _move_home(self, now: Sighting) -> None:
-        if self._resting is None or not same_place(now.square, self._resting[0], _STILL):
-            self._resting = now.square, now.time
-        home = self._recent_home(now.time)
+        home, last = self._recent_home(now.time), self._last
+        # Landmarks come sooner than this only when the face has changed, as under another.
+        calm = last and abs(now.time - last.time) >= LANDMARK_GAP
+        still = last and calm and same_place(now.square, last.square, _STILL)
         if home is None or (
-            abs(now.time - max(self._resting[1], home.time)) >= _SETTLE
-            and same_place(now.square, home.square)
+            still
+            and (same_place(now.square, home.square) or not self._leapt)
             and now.likeness(home) >= ALIKE
         ):
-            self._home = now
+            self._home, self._leapt = now, False
 
     def _recent_home(self, time: float) -> Sighting | None:
         home = self._home
@@ -143,14 +156,13 @@ class Person:
         home, place = self._recent_home(frame.time), found.square if found else self.face
         if home is None or place is None or same_place(place, home.square):
             return found
+        now = Sighting(frame.pixels, place, frame.time)
         back = self._face_at(frame.pixels, home.square)
-        if (
-            back
-            and not same_place(back.square, place)
-            and Sighting(frame.pixels, back.square, frame.time).likeness(home) >= ALIKE
-        ):
-            return back
-        if found and self._was_beside(Sighting(frame.pixels, place, frame.time), home):
+        if back and not same_place(back.square, place):
+            least = max(ALIKE, now.likeness(home)) if found else ALIKE
+            if Sighting(frame.pixels, back.square, frame.time).likeness(home) > least:
+                return back
+        if found and self._was_beside(now, home):
             self.face, self._picture, self._glimpse = home.square, home.picture, None
             return None
         return found

@@ -53,6 +53,15 @@ def test_slow_reader_gets_the_newest_frame_and_a_count_of_the_rest():
     assert camera.closed
 
 
+def test_burst_of_frames_is_not_dropped_by_a_reader_with_time_to_spare(monkeypatch):
+    monkeypatch.setattr(live, "_TICK", 30)  # A busy machine must not pass for a slow reader.
+    camera, stamps = HandFed(), [100.0 * index for index in range(20)]
+    for item in (*stamps, None):
+        camera.items.put(item)
+    with LiveSource(camera) as source:
+        assert ([frame.time for frame in source], source.dropped) == (stamps, 0)
+
+
 def test_failure_reaches_the_reader_after_the_last_frame():
     camera = HandFed()
     camera.items.put(0.0)

@@ -22,13 +22,13 @@ def heads(clip, data):
 
 @pytest.fixture
 def mouths(new_tracker, heads):
-    def play(places, region=None, reuse=False):
+    def play(places, region=None, reuse=False, other=heads[1]):
         """For each frame, the driver's place and the stranger's, who is in front."""
         xs, array = [], np.empty((400, WIDTH, 3), np.uint8)
         with closing(new_tracker(region)) as tracker:
             for index, lefts in enumerate(places):
                 scene = np.full((400, WIDTH + 3 * MARGIN, 3), 100, np.uint8)
-                for head, left in zip(heads, lefts, strict=True):
+                for head, left in zip((heads[0], other), lefts, strict=True):
                     scene = pasted(scene, head, MARGIN + left, 60)
                 array[:] = scene[:, MARGIN : MARGIN + WIDTH]
                 mouth = tracker.track(Frame(array if reuse else array.copy(), index / 25))
@@ -64,6 +64,18 @@ def test_stranger_is_not_read_when_the_driver_goes_out_behind_them(mouths, pace)
 def test_driver_who_moves_is_not_traded_for_a_stranger_who_takes_the_seat(mouths):
     walk = [(SEAT, -MARGIN)] * 20 + [(left, -MARGIN) for left in range(SEAT, ASIDE, 10)]
     assert all(x > ASIDE for x in mouths(walk + [(ASIDE, SEAT)] * 40)[-40:])
+
+
+@pytest.mark.parametrize("new_tracker", ["onnx"], indirect=True)
+def test_driver_who_moves_is_not_traded_for_a_look_alike(mouths, grid_clips):
+    twin = pictures(grid_clips[3].path)[20][:, 60:270]
+    walk = [(SEAT, -MARGIN)] * 20 + [(left, -MARGIN) for left in range(SEAT, ASIDE, 25)]
+    assert all(x > ASIDE for x in mouths(walk + [(ASIDE, SEAT)] * 40, other=twin)[-40:])
+
+
+@pytest.mark.parametrize("pace", [5, 12])
+def test_face_that_moves_steadily_is_never_lost(mouths, pace):
+    assert all(mouths([(BEYOND, left) for left in [SEAT] * 20 + [*range(SEAT, ASIDE, pace)]]))
 
 
 def test_leap_is_followed_when_the_caller_fills_one_array_again(mouths):
