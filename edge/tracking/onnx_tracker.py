@@ -86,7 +86,8 @@ class OnnxTracker:
             and (same_place(face.square, last) or self._person.adopt(face.square, frame))
         ):
             face = None
-        if absence < _EAGER and (face is None or not face.sure):
+        # After a jump, the mesh can be sure of the edge of the face, and stay there.
+        if absence < _EAGER and not (face and face.sure and self._person.resembles(frame, face)):
             return self._detect(frame, area, [last.scaled(2, 2)], face)
         return face
 

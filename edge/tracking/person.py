@@ -108,6 +108,11 @@ class Person:
         self._leapt = True
         return not _CUT < absence < _NEWCOMER_WAIT
 
+    def resembles(self, frame: Frame, face: Face) -> bool:
+        """Whether a face looks much as theirs did at the last landmarks."""
+        now = Sighting(frame.pixels, face.square, frame.time)
+        return self._last is None or now.likeness(self._last) >= ALIKE
+
     def _keep_glimpse(self, frame: Frame) -> None:
         """It shows whoever came in since the last landmarks, unless its array was filled again."""
         last, self._glimpse = self._glimpse, None

@@ -80,3 +80,10 @@ def test_face_that_moves_steadily_is_never_lost(mouths, pace):
 
 def test_leap_is_followed_when_the_caller_fills_one_array_again(mouths):
     assert mouths([(SEAT, BEYOND)] * 20 + [(ASIDE, BEYOND)] * 5, reuse=True)[-1] > ASIDE
+
+
+@pytest.mark.parametrize("new_tracker", ["onnx"], indirect=True)
+@pytest.mark.parametrize("jump", range(-130, 131, 20))
+def test_short_jump_cut_is_followed_at_once(mouths, jump):
+    xs = mouths([(300, BEYOND)] * 20 + [(300 + jump, BEYOND)] * 10)
+    assert xs[-8:] == pytest.approx([xs[0] + jump] * 8, abs=6)
