@@ -16,7 +16,8 @@ from lipedge.edge.region import Region
 from lipedge.edge.tracking import Obstacle
 from lipedge.edge.tracking.fixed import Area, Box
 from lipedge.edge.tracking.mesh import Face, face_region
-from lipedge.edge.tracking.person import Person, same_place
+from lipedge.edge.tracking.person import Person
+from lipedge.edge.tracking.sighting import same_place
 from lipedge.edge.tracking.visible import VisibleMouth
 
 # Releases whose libraries hold no telemetry endpoint. The `mediapipe` extra pins the same ones.

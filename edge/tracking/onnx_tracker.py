@@ -11,8 +11,9 @@ from lipedge.edge.tracking import Obstacle
 from lipedge.edge.tracking.detector import FaceDetector
 from lipedge.edge.tracking.fixed import Area, Box, holds
 from lipedge.edge.tracking.mesh import Face, FaceMesh
-from lipedge.edge.tracking.person import Person, same_place
+from lipedge.edge.tracking.person import Person
 from lipedge.edge.tracking.search import Search
+from lipedge.edge.tracking.sighting import same_place
 from lipedge.edge.tracking.visible import VisibleMouth
 
 DETECTOR_FILE = "face_detector.onnx"
@@ -70,7 +71,7 @@ class OnnxTracker:
         """The detector goes first, since the mesh alone can be sure of the edge of a face."""
         for square in self._detector.detect(pixels, place.scaled(2, 2)):
             face = self._mesh.find(pixels, square) if same_place(square, place) else None
-            if face is not None and face.sure:
+            if face is not None and face.sure and same_place(face.square, place):
                 return face
         return None
 

@@ -1,5 +1,7 @@
-"""A face in a picture, and how far another resembles it."""
+"""A face in a picture, and whether another is in its place or resembles it."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -7,10 +9,23 @@ import numpy as np
 
 from lipedge.edge.frame import Frame, Pixels
 from lipedge.edge.region import Region, cut_grey
+from lipedge.edge.tracking.mesh import Face
+
+# Gives the face that a picture surely has in a place, if any.
+Look = Callable[[Pixels, Region], Face | None]
 
 # Seconds apart and in the same pose, one person's likeness is over 0.9. Two people's seldom
 # passes 0.8. That settles a mix-up, and is far too weak to recognise anyone.
 ALIKE = 0.85
+
+_NEAR = 0.4  # of a face square, whose side is one and a half faces
+_MAX_GROWTH = 1.5
+
+
+def same_place(face: Region, other: Region, near: float = _NEAR) -> bool:
+    small, large = sorted((face.width, other.width))
+    apart = math.hypot(face.x - other.x, face.y - other.y)
+    return apart < near * large and large < _MAX_GROWTH * small
 
 
 @dataclass(frozen=True, slots=True)
