@@ -1,5 +1,6 @@
 """Where the person last kept still. A face that passes over theirs can carry the tracker off."""
 
+from lipedge.edge.region import Region
 from lipedge.edge.tracking.mesh import Face
 from lipedge.edge.tracking.sighting import ALIKE, Look, Sighting, same_place
 from lipedge.edge.tracking.steady import LANDMARK_GAP
@@ -27,27 +28,25 @@ class Home:
         ):
             self._sighting, self.leapt = now, False
 
-    def person_there(self, now: Sighting, *, followed: bool) -> Face | None:
+    def left_for(self, place: Region, time: float) -> Sighting | None:
+        """The home, if it is remembered and this place is another."""
+        home = self._recent(time)
+        return None if home is None or same_place(place, home.square) else home
+
+    def person_there(self, home: Sighting, now: Sighting, *, followed: bool) -> Face | None:
         """The face at home, if it is like the person, and more so than one `followed` elsewhere."""
-        home = self._left(now)
-        face = home and self._look(now.picture, home.square)
-        if not home or not face or same_place(face.square, now.square):
+        face = self._look(now.picture, home.square)
+        if face is None or same_place(face.square, now.square):
             return None
         least = max(ALIKE, now.likeness(home)) if followed else ALIKE
         return face if Sighting(now.picture, face.square, now.time).likeness(home) > least else None
 
-    def shows_another(self, now: Sighting) -> Sighting | None:
-        """The home, if this face is more like someone who was beside the person then."""
-        home = self._left(now)
-        other = home and self._look(home.picture, now.square)
-        if not home or not other or same_place(other.square, home.square):
-            return None
-        beside = Sighting(home.picture, other.square, home.time)
-        return home if now.likeness(beside) > now.likeness(home) else None
-
-    def _left(self, now: Sighting) -> Sighting | None:
-        home = self._recent(now.time)
-        return None if home is None or same_place(now.square, home.square) else home
+    def shows_another(self, home: Sighting, now: Sighting) -> bool:
+        """Whether this face is more like someone who was beside the person then."""
+        other = self._look(home.picture, now.square)
+        if other is None or same_place(other.square, home.square):
+            return False
+        return now.likeness(Sighting(home.picture, other.square, home.time)) > now.likeness(home)
 
     def _recent(self, time: float) -> Sighting | None:
         home = self._sighting

@@ -44,8 +44,7 @@ class LandmarkerTracker:
         self._bundle = bundle.read_bytes()
         self._mouth = VisibleMouth(self._landmarks)
         self._area = Area(region, "the region")
-        # It gives no scores, so a second one says whether a face that fills the picture is clear.
-        self._strict, self._close_strict = self._start("IMAGE", min_face_detection_confidence=0.73)
+        self._strict: tuple[Any, Callable[[], object]] | None = None
         self._open()
 
     def _open(self) -> None:
@@ -91,9 +90,13 @@ class LandmarkerTracker:
         )
 
     def _is_whole(self, face: Face, pixels: Pixels) -> bool:
-        return face.lies_in(pixels) and (
-            not face.fills(pixels) or bool(self._strict.detect(self._image(pixels)).face_landmarks)
-        )
+        return face.lies_in(pixels) and (not face.fills(pixels) or self._shows_a_clear_face(pixels))
+
+    def _shows_a_clear_face(self, pixels: Pixels) -> bool:
+        """The landmarker gives no scores, so a second and stricter one is asked."""
+        self._strict = self._strict or self._start("IMAGE", min_face_detection_confidence=0.73)
+        landmarker, _ = self._strict
+        return bool(landmarker.detect(self._image(pixels)).face_landmarks)
 
     def _image(self, pixels: Pixels) -> Any:
         # cvtColor's result is contiguous. With padded rows MediaPipe silently finds no face.
@@ -136,7 +139,9 @@ class LandmarkerTracker:
 
     def close(self) -> None:
         self._close()
-        self._close_strict()
+        if self._strict:
+            _, close = self._strict
+            close()
 
 
 def _at(faces: list[Face], place: Region | None) -> Face | None:

@@ -128,10 +128,13 @@ class Person:
         if found and self._owner and (owner := self._look(frame.pixels, self._owner)):
             self._home, self._owner = Home(self._look), None
             return owner
-        now = Sighting(frame.pixels, found.square if found else self.face, frame.time)
-        if back := self._home.person_there(now, followed=found is not None):
+        place = found.square if found else self.face
+        if (home := self._home.left_for(place, frame.time)) is None:
+            return found
+        now = Sighting(frame.pixels, place, frame.time)
+        if back := self._home.person_there(home, now, followed=found is not None):
             return back
-        if found and (home := self._home.shows_another(now)):
+        if found and self._home.shows_another(home, now):
             self.face, self._picture, self._glimpse = home.square, home.picture, None
             return None
         return found

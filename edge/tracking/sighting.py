@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -28,7 +29,7 @@ def same_place(face: Region, other: Region, near: float = _NEAR) -> bool:
     return apart < near * large and large < _MAX_GROWTH * small
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Sighting:
     picture: Pixels
     square: Region
@@ -36,8 +37,9 @@ class Sighting:
 
     def likeness(self, other: "Sighting") -> float:
         """The correlation of the two faces above the mouth, from -1 to 1."""
-        return float(cv2.matchTemplate(self._looks(), other._looks(), cv2.TM_CCOEFF_NORMED).item())
+        return float(cv2.matchTemplate(self._looks, other._looks, cv2.TM_CCOEFF_NORMED).item())
 
+    @cached_property
     def _looks(self) -> np.ndarray:
         upper = self.square.moved(0, -0.12 * self.square.width).scaled(0.6, 0.5)
         grey = cut_grey(Frame(self.picture, self.time), upper, 16, 14)
