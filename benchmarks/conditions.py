@@ -13,16 +13,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from benchmarks.other_days import Day
-from lipedge.core.activity import find_speech, smoothed
 from lipedge.core.errors import NoFaceError
-from lipedge.core.mouth_stream import MouthStream
+from lipedge.crops.activity import RATE, find_speech, smoothed
+from lipedge.crops.features import (
+    CROP,
+    DEFAULT_EMBEDDING,
+    TRACKED_CROP,
+    FeatureExtractor,
+    activity_of,
+    stacked,
+)
 from lipedge.demo import DrawnSpeaker
 from lipedge.engines import engine_loader
 from lipedge.files.clips import read_clips
 from lipedge.models.folder import load_embedding
+from lipedge.pipeline.mouth_stream import MouthStream
 from lipedge.recognisers.phrases.align import Bank
-from lipedge.recognisers.phrases.crops import CROP, RATE, TRACKED_CROP, stacked
-from lipedge.recognisers.phrases.features import DEFAULT_EMBEDDING, FeatureExtractor, activity_of
 from lipedge.recognisers.phrases.framing import face_of, mean_crop, most_typical
 from lipedge.recognisers.phrases.gesture import Gesture, speech_gesture
 from lipedge.recognisers.phrases.matcher import Matcher

@@ -15,9 +15,9 @@ import cv2
 import numpy as np
 
 from lipedge import LipReader, Profile, Utterance
-from lipedge.core.pipeline import MAX_AGE
 from lipedge.demo import DrawnSpeaker
 from lipedge.demo.lesson import teach_drawn
+from lipedge.pipeline.pipeline import MAX_AGE
 from lipedge.profiles.values import MAX_PHRASES
 
 SIZE = (160, 120)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from lipedge.recognisers.phrases.crops import CROP
+from lipedge.crops.features import CROP
 
 SIZE = (CROP.width, CROP.height)
 DOWN, ACROSS = np.indices(SIZE[::-1], np.float32)

@@ -11,14 +11,14 @@ from functools import partial
 import numpy as np
 
 from lipedge.control.learner import Learner
-from lipedge.core.mouth_stream import MouthStream
-from lipedge.core.segmenter import segment_clip
+from lipedge.crops.activity import RATE
+from lipedge.crops.features import CROP, DEFAULT_EMBEDDING, TRACKED_CROP, FeatureExtractor, stacked
+from lipedge.crops.segmenter import segment_clip
 from lipedge.demo import DrawnSpeaker
 from lipedge.engines import engine_loader
 from lipedge.files.clips import Clip, read_clips
 from lipedge.models.folder import load_embedding
-from lipedge.recognisers.phrases.crops import CROP, RATE, TRACKED_CROP, stacked
-from lipedge.recognisers.phrases.features import DEFAULT_EMBEDDING, FeatureExtractor
+from lipedge.pipeline.mouth_stream import MouthStream
 from lipedge.recognisers.phrases.reading import Observation
 from lipedge.sources import open_clip
 from lipedge.tools.evaluation.few_takes import scratch_profile

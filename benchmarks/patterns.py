@@ -18,8 +18,8 @@ from benchmarks import pattern_cases as cases
 from benchmarks.material import grid_clips
 from lipedge import LipReader
 from lipedge.core.errors import NoFaceError, TakeError
-from lipedge.core.resample import Sample
-from lipedge.recognisers.phrases.crops import RATE
+from lipedge.crops.activity import RATE
+from lipedge.crops.resample import Sample
 from lipedge.tools.evaluation.few_takes import scratch_profile
 from tests.footage import DATA
 

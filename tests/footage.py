@@ -8,9 +8,9 @@ from pathlib import Path
 import av
 
 from lipedge import Frame, open_source
-from lipedge.core.crop import CropSize
-from lipedge.core.mouth_stream import MouthStream
+from lipedge.core.geometry import CropSize
 from lipedge.engines import engine_loader
+from lipedge.pipeline.mouth_stream import MouthStream
 from lipedge.tracking.choice import open_tracker
 from lipedge_training.timings import read_align
 

@@ -8,7 +8,7 @@ import math
 import cv2
 import numpy as np
 
-from lipedge.core.region import cut
+from lipedge.tracking.crop import cut
 
 _EASE = 5  # frames that a hand or a head takes to get there
 

@@ -18,7 +18,7 @@ TEXTS = ("go", "più", "call home")
 
 def tiny_recipe(shape, texts=TEXTS, seed=0):
     torch = pytest.importorskip("torch", reason="the train extra is not installed")
-    from lipedge.core.activity import find_speech
+    from lipedge.crops.activity import find_speech
     from lipedge_training.checkpoints import new_recipe
 
     framing, _ = defaults(shape)

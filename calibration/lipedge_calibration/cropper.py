@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from lipedge.core.crop import CropSize, crop_mouth
-from lipedge.core.mouth_stream import MouthStream
-from lipedge.core.resample import Resampler, Sample
+from lipedge.core.geometry import CropSize
+from lipedge.crops.resample import Resampler, Sample
 from lipedge.engines import engine_loader
+from lipedge.pipeline.mouth_stream import MouthStream
 from lipedge.tracking import Tracker
 from lipedge.tracking.choice import Mouth, open_tracker
+from lipedge.tracking.crop import crop_mouth
 from lipedge_calibration.recordings import CalibrationClip
 
 Runs = list[list[Sample]]

@@ -12,11 +12,11 @@ import numpy as np
 
 from lipedge.core.errors import DatasetError
 from lipedge.core.frame import Frame
-from lipedge.core.region import Region
+from lipedge.core.geometry import Region
+from lipedge.crops.features import CROP, TRACKED_CROP
 from lipedge.demo import DrawnSpeaker
 from lipedge.files.clips import Clip, read_clips
 from lipedge.profiles import Profile, profile_path
-from lipedge.recognisers.phrases.crops import CROP, TRACKED_CROP
 from lipedge.sources import DEFAULT_FPS, between, open_clip
 from lipedge_calibration.settings import CHECK_CLIPS, RANGE_CLIPS
 

@@ -14,25 +14,25 @@ from typing import cast
 from lipedge.control.active import ActiveProfiles
 from lipedge.control.commands import Press, Release
 from lipedge.control.controller import Controller
+from lipedge.control.takes import TakeRecorder, clip_take
 from lipedge.control.teaching import TakePlan
-from lipedge.core.crop import CropSize
 from lipedge.core.errors import ModelError, TakeError
 from lipedge.core.events import Event, Reading
 from lipedge.core.frame import Frame, Pixels
-from lipedge.core.hands_free import COOLDOWN, LISTEN, HandsFree
-from lipedge.core.mouth_stream import MouthStream
-from lipedge.core.pipeline import Pipeline
-from lipedge.core.recogniser import Recogniser
+from lipedge.core.geometry import CropSize
 from lipedge.core.sensitivity import SENSITIVITY, USUAL_THRESHOLD, threshold_for
+from lipedge.crops.activity import RATE
+from lipedge.crops.features import CROP, DEFAULT_EMBEDDING, TRACKED_CROP, FeatureExtractor
 from lipedge.engines import EngineName, engine_loader
 from lipedge.files.text import words_of
 from lipedge.models.folder import Model, load_embedding, load_model
+from lipedge.pipeline.hands_free import COOLDOWN, LISTEN, HandsFree
+from lipedge.pipeline.mouth_stream import MouthStream
+from lipedge.pipeline.pipeline import Pipeline
 from lipedge.profiles import DEFAULT_PROFILE, Profile
-from lipedge.recognisers.phrases.crops import CROP, RATE, TRACKED_CROP
-from lipedge.recognisers.phrases.features import DEFAULT_EMBEDDING, FeatureExtractor
+from lipedge.recognisers.base import Recogniser
 from lipedge.recognisers.phrases.recogniser import PhraseRecogniser
 from lipedge.recognisers.phrases.review import Review
-from lipedge.recognisers.phrases.takes import TakeRecorder, clip_take
 from lipedge.recognisers.table import DecoderName, open_recogniser
 from lipedge.recognisers.utterance.base import SegmentRecogniser
 from lipedge.recognisers.utterance.custom import CustomAdapter, CustomRecogniser, crop_of

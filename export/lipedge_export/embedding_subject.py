@@ -8,19 +8,19 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from lipedge.control.learner import Learner
+from lipedge.control.takes import clip_take
 from lipedge.core.errors import NoFaceError, SourceError, TakeError
 from lipedge.core.events import Reading
-from lipedge.core.recogniser import NOTHING
 from lipedge.core.sensitivity import USUAL_THRESHOLD
+from lipedge.crops.activity import RATE
+from lipedge.crops.features import FeatureExtractor, stacked
 from lipedge.engines import EngineLoader
 from lipedge.models.folder import EmbeddingManifest, Model, Precision
 from lipedge.profiles import Profile
 from lipedge.profiles.cache import remove_orphans
-from lipedge.recognisers.phrases.crops import RATE, stacked
-from lipedge.recognisers.phrases.features import FeatureExtractor
+from lipedge.recognisers.base import NOTHING
 from lipedge.recognisers.phrases.learnt import LearntProfile
 from lipedge.recognisers.phrases.recogniser import PhraseRecogniser
-from lipedge.recognisers.phrases.takes import clip_take
 from lipedge_calibration.cropper import Cropper
 from lipedge_calibration.lessons import with_lessons
 from lipedge_calibration.recordings import CalibrationClip, Footage

@@ -11,15 +11,8 @@ import onnx
 import onnx.parser
 from numpy.typing import NDArray
 
-from lipedge.core.window import WINDOW_FRAMES
-from lipedge.recognisers.phrases.crops import CROP
-from lipedge.recognisers.phrases.graph import (
-    DELAY,
-    FLOW_GRID,
-    SHAPE_BINS,
-    SHAPE_GRID,
-    features_graph,
-)
+from lipedge.crops.features import CROP, DELAY, FLOW_GRID, SHAPE_BINS, SHAPE_GRID, features_graph
+from lipedge.crops.window import WINDOW_FRAMES
 from lipedge.tracking.tflite_to_onnx import IR_VERSION, OPSET
 
 Matrix = NDArray[np.float64]

@@ -9,8 +9,8 @@ from typing import Protocol
 import cv2
 
 from lipedge.core.events import Reading
-from lipedge.core.mouth_stream import MouthStream
-from lipedge.core.recogniser import NOTHING
+from lipedge.crops.activity import RATE
+from lipedge.crops.features import CROP, FeatureExtractor, features_graph, stacked
 from lipedge.engines import EngineLoader
 from lipedge.models.folder import (
     CARD_FILE,
@@ -20,9 +20,8 @@ from lipedge.models.folder import (
     Precision,
     write_manifest,
 )
-from lipedge.recognisers.phrases.crops import CROP, RATE, stacked
-from lipedge.recognisers.phrases.features import FeatureExtractor
-from lipedge.recognisers.phrases.graph import features_graph
+from lipedge.pipeline.mouth_stream import MouthStream
+from lipedge.recognisers.base import NOTHING
 from lipedge.recognisers.table import open_recogniser
 from lipedge.tracking.models import precision_of, write_index
 from lipedge.tracking.onnx_tracker import DETECTOR_FILE, MESH_FILE, OnnxTracker

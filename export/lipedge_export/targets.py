@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
-from lipedge.core.crop import CropSize
+from lipedge.core.geometry import CropSize
+from lipedge.crops.activity import RATE
+from lipedge.crops.features import CROP, TRACKED_CROP
 from lipedge.engines import engine_loader
 from lipedge.models.folder import EmbeddingManifest, Model, load_any_model, load_model
-from lipedge.recognisers.phrases.crops import CROP, RATE, TRACKED_CROP
 from lipedge.tracking.choice import Mouth
 from lipedge.tracking.models import fetch_graphs, models_folder
 from lipedge_calibration.cropper import Cropper

@@ -3,12 +3,12 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from lipedge.core.crop import CropSize, crop_mouth
 from lipedge.core.errors import DatasetError
 from lipedge.core.frame import Frame
-from lipedge.core.region import Region
+from lipedge.core.geometry import CropSize, Region
+from lipedge.crops.features import CROP, TRACKED_CROP
 from lipedge.profiles import Profile, ProfileError
-from lipedge.recognisers.phrases.crops import CROP, TRACKED_CROP
+from lipedge.tracking.crop import crop_mouth
 from lipedge_calibration.cropper import Cropper
 from lipedge_calibration.recordings import CalibrationClip, open_footage, spread
 

@@ -10,10 +10,10 @@ from lipedge.control import commands, holds
 from lipedge.control.controller import REHEARSAL_GRACE
 from lipedge.control.teaching import TakePlan
 from lipedge.control.top_up import NearMisses
-from lipedge.core import clock
 from lipedge.core.errors import TakeError
-from lipedge.core.recogniser import Spoken
+from lipedge.pipeline import clock
 from lipedge.profiles import profile_path
+from lipedge.recognisers.base import Spoken
 from tests.drawn import BOX, PHRASES, Played, hear, obey, script, states, texts, utterances
 from tests.waiting import PATIENCE
 

@@ -6,11 +6,11 @@ import pytest
 
 from lipedge.cli.build import command
 from lipedge.core.errors import EngineError
+from lipedge.crops.features import features_graph
 from lipedge.engines import engine_loader, onnx_runtime
 from lipedge.engines.parity import TRIAL_RUNS
 from lipedge.engines.tensorrt.cuda import Cuda
 from lipedge.engines.tensorrt.loader import TensorRtLoader
-from lipedge.recognisers.phrases.graph import features_graph
 from tests.graphs import random_inputs
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from lipedge.core.errors import EngineError
+from lipedge.crops.features import features_graph
 from lipedge.models.folder import load_embedding, load_model
-from lipedge.recognisers.phrases.graph import features_graph
 from tests.builder import really_build
 from tests.graphs import write_graph
 

@@ -8,9 +8,10 @@ import pytest
 from av.video.reformatter import ColorRange
 
 from lipedge import Frame, LipReader, open_source
-from lipedge.core.region import Region, cut_grey
+from lipedge.core.geometry import Region
 from lipedge.sources.decoded import Converter
 from lipedge.sources.lazy_frame import later
+from lipedge.tracking.crop import cut_grey
 
 # Blotches from black to white, at a width that the decoder has to pad.
 SCENE = cv2.resize(np.random.default_rng(0).integers(0, 256, (5, 7), np.uint8), (70, 50))

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from lipedge import open_source
-from lipedge.core.crop import CropSize
-from lipedge.core.mouth_stream import MouthStream
+from lipedge.core.geometry import CropSize
 from lipedge.engines import engine_loader
+from lipedge.pipeline.mouth_stream import MouthStream
 from lipedge.tracking.onnx_tracker import OnnxTracker
 from tests.footage import SHARED
 

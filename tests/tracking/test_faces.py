@@ -8,7 +8,8 @@ import pytest
 
 from lipedge import Frame
 from lipedge.core.errors import SourceError
-from lipedge.tracking.fixed import Box, seat_around
+from lipedge.core.geometry import Box
+from lipedge.tracking.fixed import seat_around
 from tests.footage import pasted
 
 CABIN = np.full((400, 720, 3), 100, np.uint8)

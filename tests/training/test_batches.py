@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lipedge.core.crop import CropSize
+from lipedge.core.geometry import CropSize
 from lipedge.recognisers.sentence.labels import BLANK, UNKNOWN, word_labels
 from lipedge_training.example import Example, TimedWord
 

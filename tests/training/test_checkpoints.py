@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from lipedge.core.errors import ModelError
-from lipedge.core.mouth_stream import MouthStream
 from lipedge.files.clips import read_clips
 from lipedge.models.folder import Model, load_model
+from lipedge.pipeline.mouth_stream import MouthStream
 from lipedge.sources import open_clip
 from lipedge.tracking.fixed import FixedTracker
 from lipedge_training.settings import MaxoutShape

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from lipedge.core.crop import CropSize
 from lipedge.core.errors import DatasetError
-from lipedge.core.mouth_stream import MouthStream
+from lipedge.core.geometry import CropSize
 from lipedge.files.clips import Clip
+from lipedge.pipeline.mouth_stream import MouthStream
 from lipedge.tracking.fixed import FixedTracker
 from lipedge_training.dataset import ExampleLoader
 from lipedge_training.example import TimedWord

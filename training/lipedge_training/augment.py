@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from lipedge.core.crop import CropSize
 from lipedge.core.frame import Floats, Pixels
-from lipedge.core.resample import Resampler
+from lipedge.core.geometry import CropSize
+from lipedge.crops.resample import Resampler
 
 _SLOWEST_CAMERA = 12.0  # frames a second
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from lipedge.core.crop import CropSize
 from lipedge.core.frame import Floats
-from lipedge.core.resample import Sample
+from lipedge.core.geometry import CropSize
+from lipedge.crops.resample import Sample
 from lipedge.files.atomic import sha256
 from lipedge_training.example import Example
 

@@ -14,10 +14,10 @@ import numpy as np
 import lipedge
 from lipedge.core.errors import DatasetError, NoFaceError
 from lipedge.core.frame import Frame, Pixels
-from lipedge.core.mouth_stream import MouthStream
 from lipedge.files.atomic import sha256, write_whole
 from lipedge.files.clips import Clip
 from lipedge.files.text import words_of
+from lipedge.pipeline.mouth_stream import MouthStream
 from lipedge.sources import between, open_clip
 from lipedge_training.example import Example
 from lipedge_training.timings import find_align, moving_span, read_align

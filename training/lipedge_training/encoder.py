@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from lipedge.core.window import WINDOW_FRAMES
+from lipedge.crops.window import WINDOW_FRAMES
 
 # The network gets one frame and the seven differences between frames. The two differences around
 # that frame are the most useful. At equal weight the network overfits to the older five, so they

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from lipedge.core.activity import Speech
 from lipedge.core.frame import Pixels
+from lipedge.crops.activity import Speech
 
 
 @dataclass(frozen=True, slots=True)

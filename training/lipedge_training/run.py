@@ -13,13 +13,13 @@ from accelerate import Accelerator
 
 from lipedge.core.errors import ModelError
 from lipedge.core.events import Reading
-from lipedge.core.light import fit_tolerance
-from lipedge.core.mouth_stream import MouthStream
-from lipedge.core.resample import Sample
+from lipedge.crops.light import fit_tolerance
+from lipedge.crops.resample import Sample
 from lipedge.engines import engine_loader
 from lipedge.files.atomic import sha256, write_whole
 from lipedge.files.clips import Clip
 from lipedge.models.folder import MANIFEST_FILE, Model, write_manifest
+from lipedge.pipeline.mouth_stream import MouthStream
 from lipedge.recognisers.table import open_recogniser
 from lipedge.sources import DEFAULT_FPS
 from lipedge.tools.evaluation import Report, score

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from lipedge.core.crop import CropSize
+from lipedge.core.geometry import CropSize
 from lipedge.models.folder import Preset
 
 Front = Literal["maxout", "relu", "autoencoder"]

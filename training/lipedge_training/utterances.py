@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from lipedge.core.crop import CropSize
 from lipedge.core.errors import DatasetError
 from lipedge.core.frame import Floats
-from lipedge.core.segmenter import segment_clip
+from lipedge.core.geometry import CropSize
+from lipedge.crops.motion import Motion
+from lipedge.crops.segmenter import segment_clip
 from lipedge.engines import engine_loader
-from lipedge.recognisers.utterance.motion import Motion
 from lipedge_training.augment import augment_for_strangers
 from lipedge_training.corpus import Corpus
 from lipedge_training.example import Example

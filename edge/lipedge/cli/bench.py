@@ -12,11 +12,11 @@ from typer.core import TyperGroup
 
 from lipedge.cli import options
 from lipedge.cli.output import print_json, stderr, stdout
+from lipedge.crops.features import DEFAULT_EMBEDDING
 from lipedge.engines import EngineName
 from lipedge.files.atomic import write_whole
 from lipedge.files.clips import in_split, read_clips
 from lipedge.models.folder import Precision
-from lipedge.recognisers.phrases.features import DEFAULT_EMBEDDING
 from lipedge.sources import DEFAULT_FPS
 from lipedge.tools.bench import tables
 from lipedge.tools.bench.baseline import TOLERANCE, regressions

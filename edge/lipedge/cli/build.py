@@ -9,8 +9,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from lipedge.cli.output import stderr, stdout
 from lipedge.core.errors import EngineError
+from lipedge.crops.features import DEFAULT_EMBEDDING
 from lipedge.engines.tensorrt.loader import TensorRtLoader
-from lipedge.recognisers.phrases.features import DEFAULT_EMBEDDING
 
 
 def command(

@@ -15,13 +15,13 @@ from lipedge.cli.serving import Lan, PageOptions, Port
 from lipedge.cli.speech import SpeechOptions
 from lipedge.control.controller import Controller
 from lipedge.core.events import Utterance, to_json
+from lipedge.crops.features import DEFAULT_EMBEDDING
 from lipedge.demo import DrawnSpeaker, Script
 from lipedge.demo.lesson import PHRASES, UNTAUGHT, teach_drawn
 from lipedge.outputs.terminal import Terminal
 from lipedge.profiles import Profile
 from lipedge.profiles.cache import remove_orphans
 from lipedge.reader import LipReader
-from lipedge.recognisers.phrases.features import DEFAULT_EMBEDDING
 
 _TAKES = 3
 

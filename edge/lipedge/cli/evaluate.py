@@ -15,9 +15,9 @@ from lipedge.cli import options
 from lipedge.cli.evaluate_display import Findings, print_trial
 from lipedge.cli.output import print_error, stderr
 from lipedge.core.errors import DatasetError, LipedgeError
-from lipedge.core.hands_free import LISTEN
 from lipedge.files.clips import Clip, in_split, of_speaker, read_clips
 from lipedge.models.folder import SentenceManifest
+from lipedge.pipeline.hands_free import LISTEN
 from lipedge.reader import LipReader
 from lipedge.recognisers.sentence.recogniser import choose_grammar
 from lipedge.recognisers.utterance.base import SegmentRecogniser

@@ -10,12 +10,12 @@ from typing import Annotated, Any
 
 import typer
 
-from lipedge.core.hands_free import COOLDOWN, LISTEN
 from lipedge.core.sensitivity import SENSITIVITY
+from lipedge.crops.features import DEFAULT_EMBEDDING
 from lipedge.engines import EngineName
+from lipedge.pipeline.hands_free import COOLDOWN, LISTEN
 from lipedge.profiles import Profile, ProfileError
 from lipedge.reader import LipReader
-from lipedge.recognisers.phrases.features import DEFAULT_EMBEDDING
 from lipedge.recognisers.table import DecoderName
 from lipedge.tracking.choice import TrackerName, parse_mouth, parse_region
 

@@ -11,9 +11,9 @@ from lipedge.cli.output import print_json, stdout
 from lipedge.cli.profile_words import Which, count, summary, table_of
 from lipedge.control.learner import learn_now
 from lipedge.core.sensitivity import SENSITIVITY, threshold_for
+from lipedge.crops.features import DEFAULT_EMBEDDING
 from lipedge.engines import engine_loader
 from lipedge.profiles import DEFAULT_PROFILE, Contents, DamagedTakeError, Profile
-from lipedge.recognisers.phrases.features import DEFAULT_EMBEDDING
 from lipedge.recognisers.phrases.review import Review
 
 

@@ -21,9 +21,9 @@ from lipedge.control.choices import ChoiceStore
 from lipedge.control.controller import Output
 from lipedge.control.watchdog import Watchdog
 from lipedge.core.events import Event, State, Stats
-from lipedge.core.mouth_stream import MouthStream
 from lipedge.outputs.subtitles import SubtitleWriter
 from lipedge.outputs.terminal import Style, Terminal
+from lipedge.pipeline.mouth_stream import MouthStream
 from lipedge.profiles import DEFAULT_PROFILE, Profile, ProfileError
 from lipedge.sources import DEFAULT_FPS
 from lipedge.sources.browser import BrowserSource

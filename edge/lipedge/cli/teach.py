@@ -18,6 +18,7 @@ from lipedge.cli.teach_display import TeachReport, TerminalPrompter
 from lipedge.cli.teach_hint import TeachHint
 from lipedge.cli.teach_options import LessonOptions, RowOptions
 from lipedge.core.errors import LipedgeError
+from lipedge.crops.features import DEFAULT_EMBEDDING
 from lipedge.files.clips import Clip, in_split, of_speaker, read_clips
 from lipedge.profiles import (
     DEFAULT_PROFILE,
@@ -33,7 +34,6 @@ from lipedge.profiles.opposites import opposite_of
 from lipedge.profiles.patterns import parse_pattern, slot_name
 from lipedge.profiles.values import check_intent
 from lipedge.reader import LipReader
-from lipedge.recognisers.phrases.features import DEFAULT_EMBEDDING
 from lipedge.sources import DEFAULT_FPS
 from lipedge.tools.teach.lesson import Lesson
 from lipedge.tools.teach.phrase_list import check_room, distinct, parse_phrases, read_phrases

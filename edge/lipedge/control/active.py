@@ -11,8 +11,8 @@ from lipedge.control.commands import CommandError
 from lipedge.control.editor import ProfileEditor
 from lipedge.control.learner import Learner
 from lipedge.control.people import People
+from lipedge.crops.features import FeatureExtractor
 from lipedge.profiles import Phrase, PhraseRef, Profile, ProfileError
-from lipedge.recognisers.phrases.features import FeatureExtractor
 from lipedge.recognisers.phrases.learnt import LearntProfile
 from lipedge.recognisers.phrases.recogniser import PhraseRecogniser
 

@@ -15,18 +15,18 @@ from lipedge.control.history import History, HistoryLine
 from lipedge.control.holds import Holds
 from lipedge.control.polling import ProfilePoller
 from lipedge.control.status import Status
+from lipedge.control.takes import TakeRecorder
 from lipedge.control.teaching import Teaching
 from lipedge.control.top_up import NearMisses
 from lipedge.control.vitals import Vitals
 from lipedge.core.errors import EngineError
 from lipedge.core.events import Event, PixelBox, Stats, Utterance
 from lipedge.core.frame import Frame
-from lipedge.core.pipeline import Pipeline, Result
 from lipedge.core.sensitivity import SENSITIVITY, threshold_for
-from lipedge.core.sight import Sight
+from lipedge.pipeline.pipeline import Pipeline, Result
+from lipedge.pipeline.sight import Sight
 from lipedge.profiles import PhraseRef, Profile
 from lipedge.recognisers.phrases.learnt import LearntProfile
-from lipedge.recognisers.phrases.takes import TakeRecorder
 from lipedge.sources import Outage, Source
 from lipedge.tracking.choice import parse_region
 

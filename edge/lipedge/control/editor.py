@@ -7,8 +7,8 @@ from contextlib import suppress
 from lipedge.control.commands import CommandError
 from lipedge.control.history import Correction
 from lipedge.core.frame import Pixels
+from lipedge.crops.activity import RATE
 from lipedge.profiles import NotInProfileError, PhraseRef, Profile, ProfileError, Take
-from lipedge.recognisers.phrases.crops import RATE
 
 _DELETED_KEPT = 20
 

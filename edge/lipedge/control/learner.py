@@ -9,10 +9,10 @@ from functools import partial
 from pathlib import Path
 
 from lipedge.core.errors import EngineError
+from lipedge.crops.features import DEFAULT_EMBEDDING, FeatureExtractor
 from lipedge.engines import EngineLoader
 from lipedge.models.folder import load_embedding
 from lipedge.profiles import Contents, NotInProfileError, Phrase, Profile, ProfileError
-from lipedge.recognisers.phrases.features import DEFAULT_EMBEDDING, FeatureExtractor
 from lipedge.recognisers.phrases.index import IndexBuilder, PhraseIndex
 from lipedge.recognisers.phrases.learnt import LearntProfile
 

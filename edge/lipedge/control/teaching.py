@@ -12,7 +12,7 @@ from typing import Any, Literal, Protocol, TypeVar
 from lipedge.control.futures import settle
 from lipedge.core.errors import TakeError
 from lipedge.core.frame import Frame
-from lipedge.core.mouth_stream import MAX_GAP, Step
+from lipedge.pipeline.mouth_stream import MAX_GAP, Step
 
 # All in seconds.
 MAX_RECORDING = 60.0

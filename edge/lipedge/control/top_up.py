@@ -4,8 +4,8 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lipedge.core.recogniser import Spoken
 from lipedge.profiles import Phrase
+from lipedge.recognisers.base import Spoken
 from lipedge.recognisers.phrases.learnt import LearntProfile
 
 _GATHERED = (3, 8)  # this many near misses among so many utterances

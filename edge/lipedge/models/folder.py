@@ -11,8 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic_core import from_json
 from typing_extensions import TypeVar
 
-from lipedge.core.crop import CropSize
 from lipedge.core.errors import ModelError
+from lipedge.core.geometry import CropSize
 from lipedge.files.atomic import write_whole
 from lipedge.files.text import read_text
 

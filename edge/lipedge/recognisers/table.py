@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from lipedge.core.errors import ModelError
-from lipedge.core.recogniser import Recogniser
 from lipedge.engines import EngineLoader
 from lipedge.models.folder import (
     AutoAvsrManifest,
@@ -17,6 +16,7 @@ from lipedge.models.folder import (
 )
 from lipedge.recognisers.auto_avsr.recogniser import CaptionRecogniser
 from lipedge.recognisers.auto_avsr.transcriber import Transcriber
+from lipedge.recognisers.base import Recogniser
 from lipedge.recognisers.imported.recogniser import OnnxRecogniser
 from lipedge.recognisers.letters.speller import Speller
 from lipedge.recognisers.maxout.classifier import Classifier

@@ -1,14 +1,11 @@
 """Finds the faces in each frame, and the mouth of each."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import Literal, Protocol
 
 from lipedge.core.frame import Frame
-from lipedge.core.region import Region
+from lipedge.core.geometry import Box, Region
 from lipedge.tracking.alignment import TYPICAL, Alignment
-
-if TYPE_CHECKING:
-    from lipedge.tracking.fixed import Box
 
 Obstacle = Literal["covered", "turned_away", "out_of_view", "too_dark"]
 
@@ -18,7 +15,7 @@ class TrackedFace:
     """One face in one frame: its mouth, or why that cannot be read."""
 
     id: int  # the same for as long as the face is followed
-    box: "Box | None"  # None if the user gave the mouth's place, so that no face was sought
+    box: Box | None  # None if the user gave the mouth's place, so that no face was sought
     mouth: Region | None
     obstacle: Obstacle | None = None
     in_region: bool = True  # A face outside the region is only shown. It has no mouth.
@@ -28,9 +25,9 @@ class TrackedFace:
 
 class Tracker(Protocol):
     @property
-    def region(self) -> "Box | None": ...
+    def region(self) -> Box | None: ...
 
-    def set_region(self, region: "Box | None") -> None:
+    def set_region(self, region: Box | None) -> None:
         """Give mouths only for faces in this part of the picture, from the next frame on."""
         ...
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lipedge.core.frame import Floats
-from lipedge.core.region import Region
+from lipedge.core.geometry import Region
 from lipedge.tracking.mouth import LEFT_EYE_CORNERS, RIGHT_EYE_CORNERS, mouth_region
 
 _TEMPLATE = np.array([102.07 + 94.27j, 156.36 + 93.58j, 129.00 + 135.90j, 129.31 + 157.82j])

@@ -3,9 +3,10 @@
 import re
 from typing import Literal, get_args
 
+from lipedge.core.geometry import Box
 from lipedge.engines import EngineLoader
 from lipedge.tracking import Tracker
-from lipedge.tracking.fixed import REGION_NEEDS_TRACKING, Box, FixedTracker
+from lipedge.tracking.fixed import REGION_NEEDS_TRACKING, FixedTracker
 from lipedge.tracking.landmarker import LandmarkerTracker, check_mediapipe
 from lipedge.tracking.models import fetch_graphs, fetch_landmarker, models_folder
 from lipedge.tracking.onnx_tracker import OnnxTracker

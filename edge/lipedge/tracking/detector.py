@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from lipedge.core.frame import Pixels
-from lipedge.core.region import Region, cut_averaged
+from lipedge.core.geometry import Region
 from lipedge.engines import Engine
+from lipedge.tracking.crop import cut_averaged
 from lipedge.tracking.exposure import exposed
 from lipedge.tracking.face import FACE_MARGIN, MAX_FACES
 

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from lipedge.core.frame import Floats, Pixels
-from lipedge.core.region import Region
+from lipedge.core.geometry import Region
 from lipedge.tracking.mouth import LEFT_EYE_CORNERS, RIGHT_EYE_CORNERS
 
 MAX_FACES = 4  # inside the region, and as many again outside it

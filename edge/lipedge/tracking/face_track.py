@@ -3,12 +3,13 @@
 import math
 
 from lipedge.core.frame import Frame
-from lipedge.core.region import Region, cut_grey
+from lipedge.core.geometry import Box, Region
 from lipedge.tracking import Obstacle, TrackedFace
 from lipedge.tracking.alignment import AlignmentAverage
 from lipedge.tracking.cover import CoverDetector
+from lipedge.tracking.crop import cut_grey
 from lipedge.tracking.face import FACE_MARGIN, Face
-from lipedge.tracking.fixed import Box, box_around
+from lipedge.tracking.fixed import box_around
 from lipedge.tracking.head_turn import HeadTurn
 from lipedge.tracking.lip_patch import LipPatch
 from lipedge.tracking.mouth import mouth_region

@@ -5,12 +5,12 @@ import math
 from collections.abc import Iterable
 
 from lipedge.core.frame import Frame
-from lipedge.core.region import Region
+from lipedge.core.geometry import Box, Region
 from lipedge.tracking import TrackedFace
 from lipedge.tracking.cover import CoverDetector
 from lipedge.tracking.face import MAX_FACES, Face, FaceFinder, same_place
 from lipedge.tracking.face_track import FaceTrack
-from lipedge.tracking.fixed import Area, Box, holds
+from lipedge.tracking.fixed import Area, holds
 from lipedge.tracking.search import Search, is_likely
 
 _FORGET_SECONDS = 1.5  # for which a lost face is sought in its last place

@@ -1,35 +1,12 @@
 """Boxes that the user gives: where the mouth always is, or where a face may be."""
 
-from dataclasses import dataclass
-
 from lipedge.core.errors import SourceError
 from lipedge.core.frame import Frame
-from lipedge.core.region import Region
+from lipedge.core.geometry import Box, Region
 from lipedge.tracking import TrackedFace
 
 REGION_NEEDS_TRACKING = "a region limits where a face is tracked, so it needs the mouth `track`"
 _SEAT = 2.0  # the side of a seat, in faces
-
-
-@dataclass(frozen=True, slots=True)
-class Box:
-    """In pixels of the upright picture, from its top left corner."""
-
-    left: int
-    top: int
-    width: int
-    height: int
-
-    def __post_init__(self) -> None:
-        if min(self.left, self.top) < 0 or min(self.width, self.height) < 1:
-            raise ValueError(f"the box {self} needs X and Y of 0 or more, and W and H of 1 or more")
-
-    def fits(self, size: tuple[int, int]) -> bool:
-        """Whether it lies within a picture of this width and height."""
-        return self.left + self.width <= size[0] and self.top + self.height <= size[1]
-
-    def __str__(self) -> str:
-        return f"{self.left},{self.top},{self.width},{self.height}"
 
 
 def box_around(x: float, y: float, side: float, size: tuple[int, int]) -> Box:

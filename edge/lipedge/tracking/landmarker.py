@@ -10,10 +10,10 @@ import numpy as np
 
 from lipedge.core.errors import ModelError
 from lipedge.core.frame import Pixels
-from lipedge.core.region import Region, cut_averaged
+from lipedge.core.geometry import Box, Region
+from lipedge.tracking.crop import cut_averaged
 from lipedge.tracking.face import MAX_FACES, Face, same_place
 from lipedge.tracking.face_tracker import FaceTracker
-from lipedge.tracking.fixed import Box
 
 # Releases whose libraries hold no telemetry endpoint. The `mediapipe` extra pins the same ones.
 QUIET_RELEASES = ("0.10.18", "0.10.33")

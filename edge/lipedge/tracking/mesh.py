@@ -3,8 +3,9 @@
 import math
 
 from lipedge.core.frame import Pixels
-from lipedge.core.region import Region, cut
+from lipedge.core.geometry import Region
 from lipedge.engines import Engine
+from lipedge.tracking.crop import cut
 from lipedge.tracking.exposure import exposed
 from lipedge.tracking.face import Face
 

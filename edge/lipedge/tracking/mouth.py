@@ -3,7 +3,7 @@
 import math
 
 from lipedge.core.frame import Floats
-from lipedge.core.region import Region
+from lipedge.core.geometry import Region
 
 # Face Mesh's numbering. Left and right are the picture's.
 LEFT_EYE_CORNERS = [33, 133]

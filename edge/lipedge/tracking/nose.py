@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from lipedge.core.frame import Floats, Frame
-from lipedge.core.region import Region, cut_grey
+from lipedge.core.geometry import Region
+from lipedge.tracking.crop import cut_grey
 from lipedge.tracking.filters import Blur, log_levels
 
 # The patch, in mouth-region widths. It holds the nose, which neither blinks nor speaks.

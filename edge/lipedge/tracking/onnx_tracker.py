@@ -3,12 +3,11 @@
 from pathlib import Path
 
 from lipedge.core.frame import Pixels
-from lipedge.core.region import Region
+from lipedge.core.geometry import Box, Region
 from lipedge.engines import EngineLoader
 from lipedge.tracking.detector import FaceDetector
 from lipedge.tracking.face import Face
 from lipedge.tracking.face_tracker import FaceTracker
-from lipedge.tracking.fixed import Box
 from lipedge.tracking.mesh import FaceMesh
 
 DETECTOR_FILE = "face_detector.onnx"

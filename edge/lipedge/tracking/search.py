@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from lipedge.core.frame import Floats, Frame
-from lipedge.core.region import Region, cut_grey
+from lipedge.core.geometry import Region
+from lipedge.tracking.crop import cut_grey
 
 # Tile sides in pixels. BlazeFace finds a face whose square spans a fifth of the tile.
 _SMALLEST_TILE = 160

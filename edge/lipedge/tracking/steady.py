@@ -4,7 +4,7 @@ import cmath
 import math
 
 from lipedge.core.frame import Frame
-from lipedge.core.region import Region
+from lipedge.core.geometry import Region
 from lipedge.tracking.nose import NoseLock
 
 _LOCK_SECONDS = 1.99  # between landmarks while the nose lock holds

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
-from lipedge.core.window import WINDOW_FRAMES
+from lipedge.crops.window import WINDOW_FRAMES
 from lipedge.models.folder import DECODER_FILE, ENCODER_FILE, MEMORY_FILE, AutoAvsrManifest
 from lipedge.recognisers.auto_avsr.front_end import SEEN_FRAMES, STRIDE
 from lipedge_export.auto_avsr.network import (

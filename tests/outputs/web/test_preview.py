@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from websockets.sync.client import connect
 
-from lipedge.core.sight import Sight
 from lipedge.outputs.web import address
 from lipedge.outputs.web.address import Address
 from lipedge.outputs.web.preview import Preview, pack
 from lipedge.outputs.web.server import Server
+from lipedge.pipeline.sight import Sight
 from tests.waiting import PATIENCE, until
 
 

@@ -7,9 +7,9 @@ import pytest
 
 from lipedge import Frame, LipReader, Utterance
 from lipedge.core.events import Word
-from lipedge.core.mouth_stream import MouthStream
-from lipedge.core.resample import Sample
+from lipedge.crops.resample import Sample
 from lipedge.engines import engine_loader
+from lipedge.pipeline.mouth_stream import MouthStream
 from lipedge.recognisers.auto_avsr import recogniser as module
 from lipedge.recognisers.auto_avsr.recogniser import CaptionRecogniser
 from lipedge.recognisers.auto_avsr.transcriber import Transcriber

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from lipedge import LipReader, Profile
+from lipedge.crops.features import FeatureExtractor
 from lipedge.demo import DrawnSpeaker
 from lipedge.demo.lesson import teach_drawn
 from lipedge.engines import engine_loader
@@ -13,7 +14,6 @@ from lipedge.models.folder import load_embedding
 from lipedge.profiles import delete_profile
 from lipedge.profiles.cache import caches_folder
 from lipedge.recognisers.phrases import matcher
-from lipedge.recognisers.phrases.features import FeatureExtractor
 from lipedge.recognisers.phrases.index import IndexBuilder
 
 SIZE = (160, 120)

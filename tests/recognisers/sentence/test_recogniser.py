@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from lipedge import Frame, Utterance
-from lipedge.core.resample import Sample
+from lipedge.crops.resample import Sample
 from lipedge.engines import engine_loader
 from lipedge.files.clips import in_split, read_clips
 from lipedge.models.folder import load_model

@@ -7,7 +7,7 @@ import pytest
 
 from lipedge.core.errors import ModelError
 from lipedge.core.events import Guess
-from lipedge.core.resample import Sample
+from lipedge.crops.resample import Sample
 from lipedge.engines import engine_loader
 from lipedge.files.atomic import sha256
 from lipedge.files.clips import read_clips

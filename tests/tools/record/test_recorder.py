@@ -4,6 +4,7 @@ import pytest
 
 from lipedge import LipReader, open_source
 from lipedge.core.errors import DatasetError
+from lipedge.core.geometry import Box
 from lipedge.demo import DrawnSpeaker
 from lipedge.engines import engine_loader
 from lipedge.files.clips import read_clips
@@ -11,7 +12,7 @@ from lipedge.profiles import Profile
 from lipedge.tools.record.prompts import PromptQueue
 from lipedge.tools.record.recorder import open_recorder
 from lipedge.tracking.choice import open_tracker
-from lipedge.tracking.fixed import Box, FixedTracker
+from lipedge.tracking.fixed import FixedTracker
 
 WORDS = ["però", "pero", "call home"]
 

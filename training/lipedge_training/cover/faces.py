@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lipedge.core.frame import Frame, Pixels
-from lipedge.core.region import Region, cut_grey
+from lipedge.core.geometry import Region
+from lipedge.tracking.crop import cut_grey
 from lipedge.tracking.face import FaceFinder
 from lipedge.tracking.mouth import mouth_region
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from lipedge.core.frame import Pixels
-from lipedge.recognisers.phrases.crops import CROP
+from lipedge.crops.features import CROP
 from lipedge_training.embedding import skin
 from lipedge_training.embedding.camera import film, positions
 from lipedge_training.embedding.generated import draw

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lipedge.core.window import WINDOW_FRAMES
+from lipedge.crops.window import WINDOW_FRAMES
 from lipedge_training.embedding.batches import filmed, skin_movement
 from lipedge_training.embedding.generated import ARTICULATORS, babble
 from lipedge_training.embedding.network import CENTRE, FEATURES, LipEncoder

@@ -5,9 +5,8 @@ import itertools
 import torch
 from torch import Tensor, nn
 
-from lipedge.core.window import WINDOW_FRAMES
-from lipedge.recognisers.phrases.crops import CROP
-from lipedge.recognisers.phrases.graph import DELAY
+from lipedge.crops.features import CROP, DELAY
+from lipedge.crops.window import WINDOW_FRAMES
 
 SIZE = (32, 48)  # the height and width that the network works at
 FEATURES = 128

@@ -13,13 +13,14 @@ import torch
 from accelerate import Accelerator
 
 from lipedge.core.errors import ModelError
-from lipedge.core.mouth_stream import MouthStream
-from lipedge.core.window import WINDOW_FRAMES
+from lipedge.crops.activity import RATE
+from lipedge.crops.features import CROP, TRACKED_CROP
+from lipedge.crops.window import WINDOW_FRAMES
 from lipedge.engines import engine_loader
 from lipedge.files.atomic import sha256, write_whole
 from lipedge.files.clips import Clip
 from lipedge.models.folder import CARD_FILE, ENCODER_FILE, EmbeddingManifest, Model, write_manifest
-from lipedge.recognisers.phrases.crops import CROP, RATE, TRACKED_CROP
+from lipedge.pipeline.mouth_stream import MouthStream
 from lipedge.tracking.choice import TrackerName, open_tracker, parse_mouth
 from lipedge_export.torch_graph import write_graph
 from lipedge_training.dataset import ExampleLoader, load_examples

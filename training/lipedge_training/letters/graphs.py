@@ -5,7 +5,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from lipedge.core.window import WINDOW_FRAMES
+from lipedge.crops.window import WINDOW_FRAMES
 from lipedge.models.folder import DECODER_FILE, ENCODER_FILE, SEQUENCE_FILE, LettersManifest
 from lipedge_export.torch_graph import write_graph
 from lipedge_training.letters.network import LetterDecoder, LettersNetwork

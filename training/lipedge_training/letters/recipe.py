@@ -17,7 +17,7 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from lipedge.core.frame import Floats
-from lipedge.core.window import WINDOW_FRAMES
+from lipedge.crops.window import WINDOW_FRAMES
 from lipedge.engines import EngineLoader, engine_loader
 from lipedge.models.folder import ENCODER_FILE, LettersManifest, Model
 from lipedge.recognisers.letters.search import STOP

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lipedge.core.window import WINDOW_FRAMES
+from lipedge.crops.window import WINDOW_FRAMES
 from lipedge.recognisers.maxout.frames import HEIGHT, WIDTH
 from lipedge_training.settings import MaxoutShape
 

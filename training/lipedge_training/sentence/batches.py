@@ -8,9 +8,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from lipedge.core.crop import CropSize
 from lipedge.core.frame import Floats
-from lipedge.core.window import WINDOW_FRAMES
+from lipedge.core.geometry import CropSize
+from lipedge.crops.window import WINDOW_FRAMES
 from lipedge.recognisers.sentence.labels import BLANK, UNKNOWN
 from lipedge_training.augment import augment
 from lipedge_training.example import Example

@@ -5,7 +5,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from lipedge.core.window import WINDOW_FRAMES
+from lipedge.crops.window import WINDOW_FRAMES
 from lipedge.models.folder import ENCODER_FILE, SEQUENCE_FILE
 from lipedge_export.torch_graph import write_graph
 from lipedge_training.sentence.network import FEATURES, STATE_SHAPE, SentenceNetwork

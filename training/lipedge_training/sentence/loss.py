@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from lipedge.core.window import WINDOW_FRAMES
+from lipedge.crops.window import WINDOW_FRAMES
 from lipedge.recognisers.sentence.labels import BLANK, FIRST_WORD
 from lipedge_training.encoder import FOCUS
 from lipedge_training.sentence.batches import UNTIMED, Labels, Stream, window_starts

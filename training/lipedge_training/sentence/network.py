@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lipedge.core.window import WINDOW_FRAMES
+from lipedge.crops.window import WINDOW_FRAMES
 from lipedge_training.encoder import WindowEncoder
 
 # The outputs of a step describe the crop this many steps earlier, so they have seen what follows.

@@ -11,7 +11,7 @@ from starlette.routing import WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from lipedge.core.frame import Pixels
-from lipedge.core.sight import ADVICE, Sight
+from lipedge.pipeline.sight import ADVICE, Sight
 
 _INTERVAL = 0.05  # seconds between pictures, at least: every other frame of a 25 or 30 fps camera
 _SLOWEST_FRAME = 0.1  # seconds

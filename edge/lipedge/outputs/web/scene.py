@@ -7,10 +7,11 @@ import cv2
 from lipedge.control.commands import CommandError
 from lipedge.core.events import PixelBox
 from lipedge.core.frame import Frame
-from lipedge.core.sight import Sight
+from lipedge.core.geometry import Box
 from lipedge.outputs.web.hub import Fields
+from lipedge.pipeline.sight import Sight
 from lipedge.sources import Outage
-from lipedge.tracking.fixed import Box, seat_around
+from lipedge.tracking.fixed import seat_around
 
 _LONGEST_SIDE = 480  # pixels
 _QUALITY = 70

@@ -11,10 +11,10 @@ from lipedge.control.controller import Controller
 from lipedge.control.history import HistoryLine
 from lipedge.control.status import Status
 from lipedge.core.events import Event, Utterance, to_json
-from lipedge.core.pipeline import FROZEN
 from lipedge.core.reasons import explain
 from lipedge.outputs.web.book import describe_book
 from lipedge.outputs.web.hub import Fields, Hub
+from lipedge.pipeline.pipeline import FROZEN
 from lipedge.profiles import Profile
 from lipedge.sources import Outage
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from lipedge.core.frame import Floats
-from lipedge.core.window import WINDOW_FRAMES
+from lipedge.crops.window import WINDOW_FRAMES
 from lipedge.engines import EngineLoader
 from lipedge.models.folder import ENCODER_FILE, AutoAvsrManifest, Model
 

@@ -9,20 +9,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lipedge.core.activity import Speech, find_speech
 from lipedge.core.events import Reading, Word
 from lipedge.core.frame import Floats
-from lipedge.core.recogniser import NOTHING, Spoken
-from lipedge.core.resample import Sample
-from lipedge.core.segmenter import EDGE_STEPS, Segmenter
-from lipedge.core.window import WINDOW_FRAMES
+from lipedge.crops.activity import Speech, find_speech
+from lipedge.crops.features import FrameFeatures, activity_of
+from lipedge.crops.motion import Motion
+from lipedge.crops.resample import Sample
+from lipedge.crops.segmenter import EDGE_STEPS, Segmenter
+from lipedge.crops.window import WINDOW_FRAMES
 from lipedge.engines import EngineLoader
 from lipedge.recognisers.auto_avsr.front_end import REACH, STRIDE
 from lipedge.recognisers.auto_avsr.transcriber import Transcriber
 from lipedge.recognisers.auto_avsr.work import Work, finish
+from lipedge.recognisers.base import NOTHING, Spoken
 from lipedge.recognisers.imported.pieces import pieces, quietest
-from lipedge.recognisers.phrases.features import FrameFeatures, activity_of
-from lipedge.recognisers.utterance.motion import Motion
 
 # People's speech has an activity from about 0.05 to 0.2, and a very noisy camera about 0.02.
 _USUAL_ACTIVITY, _LEAST_ACTIVITY = 0.09, 0.03

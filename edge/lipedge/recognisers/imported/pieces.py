@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lipedge.core.activity import smoothed
 from lipedge.core.frame import Floats
+from lipedge.crops.activity import smoothed
 
 # In steps. Lips stop for a moment inside each word, and a pause between words lasts longer.
 _PAUSE_SPREAD = 2.5

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lipedge.core.activity import STILL, Speech
 from lipedge.core.events import Guess, Reading
 from lipedge.core.frame import Floats
-from lipedge.core.recogniser import distrusted
-from lipedge.core.resample import Sample
-from lipedge.core.segmenter import Segmenter
+from lipedge.crops.activity import STILL, Speech
+from lipedge.crops.resample import Sample
+from lipedge.crops.segmenter import Segmenter
 from lipedge.engines import EngineLoader
 from lipedge.models.folder import Model, OnnxManifest
+from lipedge.recognisers.base import distrusted
 from lipedge.recognisers.imported.ctc import best_path, spell
 from lipedge.recognisers.imported.network import Network
 from lipedge.recognisers.imported.pieces import pieces

@@ -4,7 +4,7 @@ import numpy as np
 
 from lipedge.core.events import Guess
 from lipedge.core.frame import Floats
-from lipedge.core.window import WINDOW_FRAMES
+from lipedge.crops.window import WINDOW_FRAMES
 from lipedge.engines import EngineLoader
 from lipedge.models.folder import MaxoutManifest, Model
 from lipedge.recognisers.maxout.frames import prepare

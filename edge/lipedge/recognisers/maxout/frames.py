@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from lipedge.core.frame import Floats
-from lipedge.core.window import WINDOW_FRAMES
+from lipedge.crops.window import WINDOW_FRAMES
 
 HEIGHT, WIDTH = 16, 32
 _LEAST_FRAMES = 2 * WINDOW_FRAMES

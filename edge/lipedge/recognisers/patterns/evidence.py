@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lipedge.core.activity import smoothed
 from lipedge.core.frame import Floats
+from lipedge.crops.activity import smoothed
 from lipedge.recognisers.patterns.vocabulary import (
     NOT_A_COMMAND,
     Joins,

@@ -3,13 +3,13 @@
 import dataclasses
 from collections.abc import Sequence
 
-from lipedge.core.activity import Speech
 from lipedge.core.events import Reading
+from lipedge.crops.activity import Speech
+from lipedge.crops.features import FeatureExtractor, FrameFeatures
 from lipedge.profiles import phrase_key
 from lipedge.recognisers.patterns.answer import Answer
 from lipedge.recognisers.patterns.progress import Incomplete
 from lipedge.recognisers.patterns.reader import CommandReader
-from lipedge.recognisers.phrases.features import FeatureExtractor, FrameFeatures
 from lipedge.recognisers.phrases.learnt import LearntProfile
 from lipedge.recognisers.phrases.reading import Observation
 

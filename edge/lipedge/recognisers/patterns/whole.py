@@ -4,7 +4,7 @@ import copy
 import dataclasses
 
 from lipedge.core.events import Guess, Reading
-from lipedge.core.recogniser import distrusted
+from lipedge.recognisers.base import distrusted
 from lipedge.recognisers.patterns.answer import Answer, carrying
 from lipedge.recognisers.phrases.learnt import LearntProfile
 from lipedge.recognisers.phrases.reading import Observation

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from lipedge.core.frame import Floats, Pixels
-from lipedge.recognisers.phrases.crops import CROP
+from lipedge.crops.features import CROP
 
 _SCALES = np.exp(np.linspace(-0.24, 0.24, 9)).tolist()
 _REACH = (9, 13)  # pixels down and across that the mouth may have moved

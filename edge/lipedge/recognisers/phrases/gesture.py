@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lipedge.core.activity import Speech, smoothed
 from lipedge.core.frame import Floats
-from lipedge.core.window import WINDOW_FRAMES
+from lipedge.crops.activity import Speech, smoothed
+from lipedge.crops.features import DELAY, FeatureExtractor, FrameFeatures
+from lipedge.crops.window import WINDOW_FRAMES
 from lipedge.recognisers.phrases.align import Trace, unit
-from lipedge.recognisers.phrases.features import FeatureExtractor, FrameFeatures
 from lipedge.recognisers.phrases.framing import CropOffset, mean_crop
-from lipedge.recognisers.phrases.graph import DELAY
 
 _SHAPE_WEIGHT = 0.9  # against 1 for flow, which holds up best in other light
 _CHANGE_WEIGHT = 0.7

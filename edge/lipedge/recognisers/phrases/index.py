@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from lipedge.core.frame import Floats
-from lipedge.core.segmenter import END_SILENCE
 from lipedge.core.sensitivity import USUAL_THRESHOLD
+from lipedge.crops.features import FeatureExtractor
+from lipedge.crops.segmenter import END_SILENCE
 from lipedge.profiles import Profile, Take
 from lipedge.profiles.cache import TakeCache, remove_orphans
-from lipedge.recognisers.phrases.features import FeatureExtractor
 from lipedge.recognisers.phrases.framing import most_typical
 from lipedge.recognisers.phrases.matcher import Matcher
 from lipedge.recognisers.phrases.rehearsal import Rehearsal, rehearse

@@ -2,15 +2,14 @@
 
 from collections.abc import Collection, Sequence
 
-from lipedge.core.activity import Speech
 from lipedge.core.events import Guess, Reading, Reason
 from lipedge.core.frame import Floats
-from lipedge.core.recogniser import distrusted
-from lipedge.core.segmenter import MAX_UTTERANCE
+from lipedge.crops.activity import RATE, Speech
+from lipedge.crops.features import FeatureExtractor, FrameFeatures
+from lipedge.crops.segmenter import MAX_UTTERANCE
+from lipedge.recognisers.base import distrusted
 from lipedge.recognisers.phrases.align import Trace
-from lipedge.recognisers.phrases.crops import RATE
 from lipedge.recognisers.phrases.evidence import Evidence
-from lipedge.recognisers.phrases.features import FeatureExtractor, FrameFeatures
 from lipedge.recognisers.phrases.framing import LIKELY, face_of, find_offset
 from lipedge.recognisers.phrases.gesture import Gesture, moved_gesture, speech_gesture
 from lipedge.recognisers.phrases.index import PhraseIndex

@@ -2,18 +2,27 @@
 
 from collections.abc import Sequence
 
-from lipedge.core.activity import Speech
+import numpy as np
+
 from lipedge.core.events import Reading
-from lipedge.core.recogniser import NOTHING, Spoken, distrusted
-from lipedge.core.resample import Sample
-from lipedge.core.segmenter import END_SILENCE, Segment, Segmenter, segment_clip
+from lipedge.core.frame import Pixels
+from lipedge.crops.activity import Speech
+from lipedge.crops.features import FeatureExtractor, FrameFeatures, stacked
+from lipedge.crops.resample import Sample
+from lipedge.crops.segmenter import END_SILENCE, Segment, Segmenter, segment_clip
+from lipedge.recognisers.base import NOTHING, Spoken, distrusted
 from lipedge.recognisers.patterns.answer import Answer
 from lipedge.recognisers.patterns.people import read_profiles
-from lipedge.recognisers.phrases.crops import stacked
-from lipedge.recognisers.phrases.features import FeatureExtractor, FrameFeatures
 from lipedge.recognisers.phrases.learnt import LearntProfile
-from lipedge.recognisers.phrases.takes import with_margin
 from lipedge.recognisers.utterance.base import SegmentRecogniser
+
+_MARGIN = 8  # steps of stillness stored on either side, for a later release to trim in its own way
+
+
+def with_margin(segment: Segment[FrameFeatures]) -> Pixels:
+    span = segment.speech.span
+    kept = segment.steps[max(span.start - _MARGIN, 0) : span.stop + _MARGIN]
+    return np.stack([step.crop for step in kept])
 
 
 class PhraseRecogniser(SegmentRecogniser):

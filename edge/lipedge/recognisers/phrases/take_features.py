@@ -7,13 +7,12 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from lipedge.core.activity import find_speech
 from lipedge.core.frame import Floats, Pixels
+from lipedge.crops.activity import find_speech
+from lipedge.crops.features import FeatureExtractor, activity_of, conformed
 from lipedge.files.atomic import sha256
 from lipedge.profiles import Take
 from lipedge.profiles.cache import TakeCache
-from lipedge.recognisers.phrases.crops import conformed
-from lipedge.recognisers.phrases.features import FeatureExtractor, activity_of
 from lipedge.recognisers.phrases.framing import face_of, find_offset, mean_crop
 from lipedge.recognisers.phrases.gesture import Gesture, moved_gesture, speech_gesture
 from lipedge.recognisers.phrases.templates import TaughtGesture

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from lipedge.core.events import Reading
 from lipedge.core.frame import Floats
-from lipedge.core.light import LightSteadier
-from lipedge.core.recogniser import NOTHING, Spoken, distrusted
-from lipedge.core.resample import Sample
+from lipedge.crops.light import LightSteadier
+from lipedge.crops.resample import Sample
 from lipedge.engines import EngineLoader
 from lipedge.models.folder import GRAMMAR_FILE, Model, SentenceManifest
+from lipedge.recognisers.base import NOTHING, Spoken, distrusted
 from lipedge.recognisers.sentence.decoder import SentenceDecoder
 from lipedge.recognisers.sentence.endpoint import SPEECH, SentenceEndpointer
 from lipedge.recognisers.sentence.grammar import AnyWords, Grammar, read_grammar

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lipedge.core.frame import Floats
-from lipedge.core.window import Window
+from lipedge.crops.window import Window
 from lipedge.engines import EngineLoader
 from lipedge.models.folder import ENCODER_FILE, SEQUENCE_FILE, Model, SentenceManifest
 

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from lipedge.core.events import Reading
-from lipedge.core.hands_free import HandsFree
-from lipedge.core.recogniser import Spoken, distrusted
-from lipedge.core.resample import Sample
-from lipedge.core.segmenter import WORD_BEFORE, Segment, Segmenter
-from lipedge.recognisers.phrases.features import FrameFeatures
+from lipedge.crops.features import FrameFeatures
+from lipedge.crops.resample import Sample
+from lipedge.crops.segmenter import WORD_BEFORE, Segment, Segmenter
+from lipedge.pipeline.hands_free import HandsFree
+from lipedge.recognisers.base import Spoken, distrusted
 
 _LONGEST_WAIT = 2.0  # seconds after the speech that it may wait for the recogniser to be `ready`
 _WAKE_SPLITS = 4  # pauses that are tried as the end of the wake phrase

@@ -4,15 +4,15 @@ from abc import abstractmethod
 from collections import deque
 from collections.abc import Sequence
 
-from lipedge.core.activity import Speech
 from lipedge.core.events import Reading
-from lipedge.core.recogniser import NOTHING, Spoken, distrusted
-from lipedge.core.resample import Sample
-from lipedge.core.segmenter import MAX_UTTERANCE, Segment, Segmenter, segment_clip
+from lipedge.crops.activity import Speech
+from lipedge.crops.features import FrameFeatures
+from lipedge.crops.motion import Motion
+from lipedge.crops.resample import Sample
+from lipedge.crops.segmenter import MAX_UTTERANCE, Segment, Segmenter, segment_clip
 from lipedge.engines import EngineLoader
-from lipedge.recognisers.phrases.features import FrameFeatures
+from lipedge.recognisers.base import NOTHING, Spoken, distrusted
 from lipedge.recognisers.utterance.base import SegmentRecogniser
-from lipedge.recognisers.utterance.motion import Motion
 
 
 class CropRecogniser(SegmentRecogniser):

@@ -6,12 +6,12 @@ from typing import Protocol
 
 import numpy as np
 
-from lipedge.core.activity import Speech
-from lipedge.core.crop import CropSize
 from lipedge.core.events import Reading
 from lipedge.core.frame import Floats
-from lipedge.core.resample import Sample
-from lipedge.core.segmenter import Segmenter
+from lipedge.core.geometry import CropSize
+from lipedge.crops.activity import Speech
+from lipedge.crops.resample import Sample
+from lipedge.crops.segmenter import Segmenter
 from lipedge.engines import EngineLoader
 from lipedge.recognisers.utterance.crop_recogniser import CropRecogniser
 

@@ -7,15 +7,15 @@ from typing import Protocol
 
 import numpy as np
 
-from lipedge.core.activity import Speech
 from lipedge.core.events import Guess, Reading, Reason
 from lipedge.core.frame import Floats
-from lipedge.core.light import steady_clip
-from lipedge.core.recogniser import distrusted
-from lipedge.core.resample import Sample
-from lipedge.core.segmenter import Segmenter
+from lipedge.crops.activity import Speech
+from lipedge.crops.light import steady_clip
+from lipedge.crops.resample import Sample
+from lipedge.crops.segmenter import Segmenter
 from lipedge.engines import EngineLoader
 from lipedge.models.folder import Model, UtteranceManifest
+from lipedge.recognisers.base import distrusted
 from lipedge.recognisers.utterance.crop_recogniser import CropRecogniser
 from lipedge.recognisers.utterance.exemplars import MouthMovement, read_exemplars
 

@@ -10,11 +10,11 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from lipedge.core.errors import LipedgeError
+from lipedge.crops.features import DEFAULT_EMBEDDING
 from lipedge.engines import EngineName
 from lipedge.files.atomic import sha256
 from lipedge.models.folder import Precision, load_embedding, load_model
 from lipedge.profiles import Profile
-from lipedge.recognisers.phrases.features import DEFAULT_EMBEDDING
 from lipedge.sources import open_source
 from lipedge.tools.bench import drawn
 from lipedge.tools.bench.machine import this_machine

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from lipedge.core.errors import LipedgeError, SourceError
 from lipedge.core.events import Event, Reading, Utterance
 from lipedge.core.frame import Frame
-from lipedge.core.hands_free import Unreported
-from lipedge.core.recogniser import NOTHING
 from lipedge.files.clips import Clip
+from lipedge.pipeline.hands_free import Unreported
 from lipedge.reader import LipReader
+from lipedge.recognisers.base import NOTHING
 from lipedge.sources import DEFAULT_FPS, between, open_clip
 from lipedge.tools.evaluation.labels import command_of
 from lipedge.tools.evaluation.recordings import Gap, Player

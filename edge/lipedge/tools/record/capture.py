@@ -1,12 +1,13 @@
 """Collects one take of a corpus as a video."""
 
-from lipedge.core.crop import WIDE_ZOOM, CropSize, crop_mouth
+from lipedge.control.takes import TakeRecorder
 from lipedge.core.errors import TakeError
 from lipedge.core.frame import Frame
-from lipedge.core.mouth_stream import MouthStream, Step
-from lipedge.recognisers.phrases.features import FeatureExtractor
-from lipedge.recognisers.phrases.takes import TakeRecorder
+from lipedge.core.geometry import WIDE_ZOOM, CropSize
+from lipedge.crops.features import FeatureExtractor
+from lipedge.pipeline.mouth_stream import MouthStream, Step
 from lipedge.tools.record.clip_writer import ClipWriter
+from lipedge.tracking.crop import crop_mouth
 
 _CROP = CropSize(204, 136, WIDE_ZOOM)  # more detail than any recipe uses
 _SHORTEST = 0.25  # seconds; a key held for less was tapped

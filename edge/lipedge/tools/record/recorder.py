@@ -8,12 +8,12 @@ from functools import partial
 from lipedge.control.controller import Controller
 from lipedge.control.teaching import TakePlan
 from lipedge.core.errors import LipedgeError
-from lipedge.core.mouth_stream import MouthStream
-from lipedge.core.pipeline import Pipeline
+from lipedge.crops.activity import RATE
+from lipedge.crops.features import CROP, TRACKED_CROP, FeatureExtractor
 from lipedge.engines import EngineLoader
 from lipedge.files.atomic import write_whole
-from lipedge.recognisers.phrases.crops import CROP, RATE, TRACKED_CROP
-from lipedge.recognisers.phrases.features import FeatureExtractor
+from lipedge.pipeline.mouth_stream import MouthStream
+from lipedge.pipeline.pipeline import Pipeline
 from lipedge.tools.record.capture import ClipCapture
 from lipedge.tools.record.prompts import Prompt, PromptQueue
 from lipedge.tracking import Tracker

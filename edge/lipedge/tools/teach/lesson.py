@@ -6,14 +6,14 @@ from functools import partial
 from typing import Protocol
 
 from lipedge.control.controller import Controller
+from lipedge.control.takes import TakeRecorder
 from lipedge.control.teaching import TakePlan
 from lipedge.core.errors import SourceError, TakeError
 from lipedge.core.events import Stats
 from lipedge.core.frame import Frame, Pixels
-from lipedge.core.sight import ADVICE
+from lipedge.crops.activity import RATE
+from lipedge.pipeline.sight import ADVICE
 from lipedge.profiles import PhraseRef
-from lipedge.recognisers.phrases.crops import RATE
-from lipedge.recognisers.phrases.takes import TakeRecorder
 from lipedge.sources import Outage, Source
 from lipedge.tools.teach.outcomes import TALK_PIECE, Added, Failed, Outcome
 

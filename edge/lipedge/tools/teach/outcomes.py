@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from lipedge.core.frame import Pixels
+from lipedge.crops.activity import RATE
 from lipedge.reader import LipReader
-from lipedge.recognisers.phrases.crops import RATE
 
 # A stretch of talk is kept as examples about as long as a command, which is what it may pass for.
 TALK_PIECE = 3.0  # seconds

@@ -1,0 +1,197 @@
+"""Finds where speech starts and ends, and whether all of it was seen.
+
+Takes, taught phrases and every model that reads one whole utterance at a time share it.
+"""
+
+import math
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Generic, Protocol, TypeVar
+
+import numpy as np
+
+from lipedge.core.events import Reason
+from lipedge.core.frame import Floats
+from lipedge.crops.activity import RATE, STILL, Speech, find_pauses, find_speech
+
+MAX_UTTERANCE = 10.0  # seconds
+END_SILENCE = 0.4  # seconds of stillness that end an utterance, unless its speaker needs more
+EDGE_STEPS = 7  # Speech this close to an unseen stretch may have gone on within it.
+WORD_BEFORE = 1.04  # seconds before an utterance in which another word may belong to it
+
+_LEAST_THRESHOLD = 2 * STILL  # Less activity is never speech, however quiet the camera.
+_LEAD_STEPS = 16  # kept from before the movement, since speech begins softly
+_NOISE_STEPS = 10  # over which the camera's noise is averaged
+_NOISE_MEMORY = round(6 * RATE)  # steps
+_SETTLING = 3 * RATE  # steps before the noise is trusted in full
+_OVER_NOISE = 2.2
+_OF_USUAL = (0.3, 0.65)  # The threshold stays between these shares of the person's usual activity.
+_OF_OWN = 0.23  # Once under way, speech need only keep up this share of its level and the usual.
+# Lips stop at each turn, so movement is this many steps out of so many. Fewer are a jolt or a cut.
+_MOVING = (4, 8)
+_WORD = (6, 0.5)  # A word has at least this many steps, at this share of the speech's level.
+_OTHER_RUNS = 0.3  # of the main run's movement; more in a clip's other runs is a part of the speech
+
+
+class Measured(Protocol):
+    """One step of a stream, at `RATE`."""
+
+    @property
+    def time(self) -> float: ...
+
+    @property
+    def activity(self) -> float: ...
+
+
+_Step = TypeVar("_Step", bound=Measured)
+
+
+@dataclass(frozen=True, slots=True)
+class Segment(Generic[_Step]):
+    """One utterance."""
+
+    steps: Sequence[_Step]  # with some stillness on either side
+    speech: Speech  # within them
+    # Why it may be only a part of what was said: "call home" can be cut from "never call home".
+    fault: Reason | None = None
+    follows_speech: bool = False  # whether a word, or more, was said within WORD_BEFORE of it
+
+    @property
+    def start(self) -> float:
+        return self.steps[self.speech.span][0].time
+
+    @property
+    def end(self) -> float:
+        return self.steps[self.speech.span][-1].time + 1 / RATE
+
+    def splits(self) -> Iterator[tuple["Segment[_Step]", "Segment[_Step]"]]:
+        """What comes before and after each pause in the speech, earliest pause first."""
+        for pause in find_pauses(_activity(self.steps), self.speech):
+            before = _segment(self.steps[: pause.stop], self.fault)
+            after = _segment(self.steps[pause.start :], self.fault)
+            if before and after:
+                yield before, after
+
+
+class Segmenter(Generic[_Step]):
+    """Cuts a stream into utterances, whatever the camera's noise.
+
+    Speech that goes on for `MAX_UTTERANCE` comes in pieces, each with the fault "too_long".
+    """
+
+    def __init__(self, end_silence: float = END_SILENCE, usual_activity: float | None = None):
+        self.end_silence = end_silence  # seconds
+        self.usual_activity = usual_activity  # of the person's speech, if known
+        self.reset()
+
+    def reset(self) -> None:
+        self._recent: deque[float] = deque(maxlen=_NOISE_STEPS)
+        self._noise: deque[float] = deque(maxlen=_NOISE_MEMORY)
+        self._noise_floor = math.inf
+        self._above: deque[bool] = deque(maxlen=_MOVING[1])  # whether each step met the threshold
+        self._steps: list[_Step] = []
+        self._earlier: deque[float] = deque(maxlen=round(WORD_BEFORE * RATE))  # before those steps
+        self._count = 0  # of the steps since the reset
+        self._start: int | None = None  # the count before the movement under way
+        self._end = 0  # the count at the last movement
+        self._sum = self._sum_of_squares = 0.0  # of that movement's activity
+        self._start_unseen = False  # whether the mouth was out of sight before the first step
+        self._overran = False  # whether the speech goes on from a piece that was too long
+
+    @property
+    def speaking(self) -> bool:
+        return self._start is not None or self._overran
+
+    def push(self, step: _Step) -> Segment[_Step] | None:
+        self._count += 1
+        self._steps.append(step)
+        self._recent.append(step.activity)
+        if 2 * len(self._recent) >= _NOISE_STEPS:
+            self._noise.append(math.sqrt(sum(a * a for a in self._recent) / len(self._recent)))
+        self._above.append(step.activity > self._threshold())
+        if self._above[-1] and sum(self._above) >= _MOVING[0]:
+            if self._start is None:
+                self._start = self._count - len(self._above) + self._above.index(True)
+            self._end = self._count
+        past_silence = self._count - self._end - self.end_silence * RATE  # steps
+        if self._start is None:
+            self._earlier.extend(each.activity for each in self._steps[:-_LEAD_STEPS])
+            del self._steps[:-_LEAD_STEPS]
+            self._overran &= past_silence < 0
+            return None
+        self._sum += step.activity
+        self._sum_of_squares += step.activity**2
+        if self._count - self._start >= MAX_UTTERANCE * RATE:
+            return self._cut(too_long=True)
+        # The first steps of the next word do not count as movement yet, so they are given time to.
+        ended = past_silence >= (_MOVING[1] if any(self._above) else 0)
+        return self._cut() if ended else None
+
+    def flush(self, *, unseen: bool = False) -> Segment[_Step] | None:
+        """End the stream. With `unseen`, it goes on after a stretch in which the mouth was lost."""
+        segment = None if self._start is None else self._cut(end_unseen=unseen)
+        self.reset()
+        self._start_unseen = unseen
+        return segment
+
+    def _threshold(self) -> float:
+        noise = min(self._noise, default=1e6)
+        if self._start is not None and not self._overran:
+            noise = min(noise, self._noise_floor)  # Long speech must not come to pass for noise.
+        self._noise_floor = noise
+        threshold = _OVER_NOISE * noise
+        if (usual := self.usual_activity) is not None:
+            # A stream may begin in the middle of a phrase, so its first steps may not be noise.
+            threshold *= min(len(self._noise) / _SETTLING, 1)
+            low, high = _OF_USUAL
+            low = low if self._start is None else _OF_OWN
+            threshold = min(max(threshold, low * usual), high * usual)
+        own = self._sum_of_squares / self._sum if self._sum else 0.0
+        return max(threshold, _OF_OWN * own, _LEAST_THRESHOLD)
+
+    def _cut(self, *, too_long: bool = False, end_unseen: bool = False) -> Segment[_Step] | None:
+        fault: Reason | None = None
+        if too_long or self._overran:
+            fault = "too_long"
+        elif (self._start_unseen and (self._start or 0) < EDGE_STEPS) or (
+            end_unseen and self._count - self._end < EDGE_STEPS
+        ):
+            fault = "partly_unseen"
+        steps, self._steps = self._steps, []
+        self._above.clear()
+        self._start, self._end, self._overran = None, self._count, too_long
+        self._sum = self._sum_of_squares = 0.0
+        if segment := _segment(steps, fault):
+            self._earlier.extend(each.activity for each in steps[: segment.speech.span.start])
+            strong = sum(each > _WORD[1] * segment.speech.level for each in self._earlier)
+            self._earlier.extend(each.activity for each in steps[segment.speech.span.start :])
+            return replace(segment, follows_speech=strong >= _WORD[0])
+        return None
+
+
+def segment_clip(runs: Sequence[Sequence[_Step]]) -> Segment[_Step] | None:
+    """The one utterance of a clip. The mouth went unseen between each run and the next.
+
+    Its `steps` are the run with the most speech.
+    """
+    speeches = [find_speech(_activity(run)) if run else None for run in runs]
+    sizes = [speech.level * float(speech.weights.sum()) if speech else 0.0 for speech in speeches]
+    index = int(np.argmax(sizes))
+    if (speech := speeches[index]) is None:
+        return None
+    cut = (
+        sum(sizes) > (1 + _OTHER_RUNS) * sizes[index]
+        or (index > 0 and speech.span.start < EDGE_STEPS)
+        or (index < len(runs) - 1 and len(runs[index]) - speech.span.stop < EDGE_STEPS)
+    )
+    return Segment(runs[index], speech, "partly_unseen" if cut else None)
+
+
+def _segment(steps: Sequence[_Step], fault: Reason | None) -> Segment[_Step] | None:
+    speech = find_speech(_activity(steps))
+    return None if speech is None else Segment(steps, speech, fault)
+
+
+def _activity(steps: Sequence[Measured]) -> Floats:
+    return np.array([step.activity for step in steps], np.float32)

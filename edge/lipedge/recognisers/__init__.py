@@ -1,0 +1,1 @@
+"""Turn mouth crops into readings. Each folder is one kind of model."""

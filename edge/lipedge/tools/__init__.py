@@ -1,0 +1,1 @@
+"""The work behind the commands that measure, check, record and teach."""

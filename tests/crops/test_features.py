@@ -1,0 +1,114 @@
+import dataclasses
+
+import cv2
+import numpy as np
+import onnx
+import pytest
+
+from lipedge.core.errors import ModelError
+from lipedge.crops.activity import STILL
+from lipedge.crops.features import (
+    FLOW_GRID,
+    FeatureExtractor,
+    activity_of,
+    conformed,
+    features_graph,
+)
+from lipedge.crops.resample import Sample
+from lipedge.engines import engine_loader
+from lipedge.models.folder import load_embedding
+from lipedge.recognisers.phrases.framing import CropOffset, face_of, find_offset
+from lipedge_export.phrase_features import build
+
+SKIN = cv2.GaussianBlur(np.random.default_rng(0).uniform(0, 255, (48, 72)), (0, 0), 2)
+SKIN = ((SKIN - SKIN.mean()) * 3 + 120).astype(np.float32)
+
+
+@pytest.fixture(scope="module")
+def extractor():
+    return FeatureExtractor(engine_loader("cpu"), load_embedding("lips"))
+
+
+def moving(field, frames=10):
+    """Crops whose rows slide down by `field(row)` pixels a frame."""
+    y, x = np.mgrid[:48, :72].astype(np.float32)
+    warped = (
+        cv2.remap(
+            SKIN, x, np.float32(y - step * field(y)), cv2.INTER_CUBIC, None, cv2.BORDER_REFLECT
+        )
+        for step in range(frames)
+    )
+    return np.stack(list(warped)).round().clip(0, 255).astype(np.uint8)
+
+
+def jaw(row):
+    return 0.6 * (row > 24)
+
+
+def test_shipped_graph_is_what_its_writer_writes():
+    shipped, built = onnx.load(features_graph()).graph, build().graph
+    assert shipped.node == built.node
+    for one, other in zip(shipped.initializer, built.initializer, strict=True):
+        np.testing.assert_allclose(*map(onnx.numpy_helper.to_array, (one, other)), atol=1e-6)
+
+
+def test_flow_shows_the_jaw_dropping_in_any_light(extractor):
+    crops = moving(jaw)
+    bright, dim = (extractor.clip(each)[5] for each in (crops, crops // 4))
+    down = bright.flow.reshape(2, FLOW_GRID[0], -1)[1, :, -1]
+    assert down[6] - down[3] == pytest.approx(0.4, abs=0.1)  # 0.6 pixels at two thirds the size
+    assert np.corrcoef(bright.flow, dim.flow)[0, 1] > 0.98
+
+
+def test_moving_head_noise_and_blank_pictures_are_not_speech(extractor):
+    speech = extractor.clip(moving(jaw))[5].activity
+    noisy = (SKIN + np.random.default_rng(0).normal(0, 2, (10, 48, 72))).astype(np.uint8)
+    assert extractor.clip(moving(lambda row: 0.6))[5].activity < speech / 4
+    assert np.median(activity_of(extractor.clip(noisy))) < STILL
+    for level in (0, 255):
+        assert extractor.clip(np.full((3, 48, 72), level, np.uint8))[1].activity < 1e-3
+
+
+def test_mirrored_picture_gives_the_same_features(extractor):
+    one, other = (extractor.clip(each)[5] for each in (moving(jaw), moving(jaw)[..., ::-1]))
+    assert one.flow == pytest.approx(other.flow, abs=1e-3)
+    assert one.shape == pytest.approx(other.shape, abs=1e-3)
+
+
+@pytest.mark.parametrize("frames", [1, 2, 3, 4, 10])
+def test_stream_is_described_as_a_clip_is(extractor, frames):
+    crops = moving(jaw, frames)
+    pushed = [m for i, crop in enumerate(crops) for m in extractor.push(Sample(crop, i / 25))]
+    streamed, whole = pushed + extractor.flush(), extractor.clip(crops)
+    assert [m.time for m in streamed] == [m.time for m in whole]
+    assert np.array_equal([m.flow for m in streamed], [m.flow for m in whole])
+    learnt = (
+        [m.learnt for m in extractor.encoded(each, slice(None))] for each in (streamed, whole)
+    )
+    np.testing.assert_allclose(*learnt, atol=1e-5)
+
+
+def test_encoder_rests_while_the_lips_are_still(extractor):
+    crops = np.concatenate([moving(lambda row: 0.0), moving(jaw)])
+    steps = [m for i, crop in enumerate(crops) for m in extractor.push(Sample(crop, i / 25))]
+    extractor.reset()
+    assert [step.learnt is None for step in steps[:8] + steps[12:]] == [True] * 8 + [False] * 5
+
+
+def test_embedding_for_other_crops_is_refused():
+    lips = load_embedding("lips")
+    other = dataclasses.replace(lips, manifest=lips.manifest.model_copy(update={"rate": 15}))
+    with pytest.raises(ModelError, match="72×48 crops at 15 a second"):
+        FeatureExtractor(engine_loader("cpu"), other)
+
+
+def test_offset_is_found_for_the_same_face_only():
+    taught = face_of(SKIN)
+    pose = find_offset(face_of(CropOffset(across=-6, down=4).undo(SKIN) / 5), taught)
+    assert (pose.across, pose.down, pose.scale) == pytest.approx((6, -4, 1), abs=0.1)
+    assert find_offset(taught, taught) is None
+    assert find_offset(face_of(SKIN[::-1].copy()), taught) is None
+
+
+def test_take_stored_at_another_size_and_rate_is_brought_to_ours():
+    assert conformed(np.zeros((51, 96, 144), np.uint8), 50).shape == (26, 48, 72)
