@@ -40,7 +40,7 @@ def mouth_in(picture):
     mouths = MouthStream(_tracker(), CropSize(8, 8), 25)
     mouths.reset()
     mouths.push(Frame(picture, 0))
-    return mouths.sight.region
+    return mouths.status.region
 
 
 def pasted(scene, picture, left, top):

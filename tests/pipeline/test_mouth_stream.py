@@ -74,9 +74,9 @@ def test_stream_that_never_shows_a_face_warns_once(caplog, first, warnings):
 )
 def test_sight_says_what_would_help(level, width, hints):
     mouths = MouthStream(BlindInTheDark(), CropSize(8, 8), 25)
-    assert mouths.sight is None
+    assert mouths.status is None
     mouths.push(Frame(np.full((40, width, 3), level, np.uint8), 0))
-    assert (mouths.sight.hints, mouths.sight.crop is None) == (hints, level == 0)
+    assert (mouths.status.hints, mouths.status.crop is None) == (hints, level == 0)
 
 
 def test_box_keeps_its_place_when_the_stream_changes_size():

@@ -61,7 +61,7 @@ def test_speaker_beside_a_larger_silent_face_is_read_from_before_the_speech(mout
     times = [sample.time for step in steps[change:] for sample in step.samples]
     assert times[0] < line.start - 0.4
     assert np.diff(times) == pytest.approx(1 / 25)
-    assert (mouths.sight.face_id, len(mouths.sight.faces)) == (steps[-1].face_id, 2)
+    assert (mouths.status.face_id, len(mouths.status.faces)) == (steps[-1].face_id, 2)
 
 
 def test_clip_gives_the_crops_of_the_speaker(mouths, script):

@@ -24,7 +24,7 @@ from lipedge.core.events import Event, PixelBox, Stats, Utterance
 from lipedge.core.frame import Frame
 from lipedge.core.sensitivity import SENSITIVITY, threshold_for
 from lipedge.pipeline.pipeline import Pipeline, Result
-from lipedge.pipeline.sight import Sight
+from lipedge.pipeline.tracking_status import TrackingStatus
 from lipedge.profiles import PhraseRef, Profile
 from lipedge.recognisers.phrases.learnt import LearntProfile
 from lipedge.sources import Outage, Source
@@ -105,8 +105,8 @@ class Controller:
         return None if box is None else (box.left, box.top, box.width, box.height)
 
     @property
-    def sight(self) -> Sight | None:
-        return self.pipeline.mouths.sight
+    def sight(self) -> TrackingStatus | None:
+        return self.pipeline.mouths.status
 
     @property
     def lines(self) -> list[HistoryLine]:

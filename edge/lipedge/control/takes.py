@@ -11,7 +11,7 @@ from lipedge.crops.features import FeatureExtractor, FrameFeatures, stacked
 from lipedge.crops.resample import Sample
 from lipedge.crops.segmenter import MAX_UTTERANCE, Segmenter, segment_clip
 from lipedge.pipeline.mouth_stream import Step
-from lipedge.pipeline.sight import ADVICE
+from lipedge.pipeline.tracking_status import ADVICE
 from lipedge.recognisers.phrases.align import unit
 from lipedge.recognisers.phrases.recogniser import with_margin
 from lipedge.tracking import Obstacle

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from lipedge.core.frame import Frame
-from lipedge.pipeline.sight import DARK
+from lipedge.pipeline.tracking_status import DARK
 from lipedge.tracking.crop import thumbnail
 
 # Seconds of one picture that mean a lost camera. A video encoder may well repeat an empty scene.

@@ -12,8 +12,8 @@ from lipedge.core.frame import Frame, Pixels
 from lipedge.core.geometry import WIDE_ZOOM, Box, CropSize, Region
 from lipedge.crops.resample import Resampler, Sample
 from lipedge.pipeline.camera_faults import CameraWarmUp
-from lipedge.pipeline.sight import ADVICE, Sight, describe
 from lipedge.pipeline.speakers import ActiveSpeaker
+from lipedge.pipeline.tracking_status import ADVICE, TrackingStatus, describe
 from lipedge.tracking import Obstacle, TrackedFace, Tracker
 from lipedge.tracking.crop import crop_face
 
@@ -45,7 +45,7 @@ class Step:
     idle: bool = False  # nobody has been in the region for a while
 
 
-class Spent(NamedTuple):
+class StageTimes(NamedTuple):
     """Seconds that the last frame took, for `lipedge bench`."""
 
     track: float
@@ -67,7 +67,7 @@ class MouthStream:
         self._tracker = tracker
         self._size = size
         self._resampler = Resampler(rate)
-        self.spent = Spent(0.0, 0.0)
+        self.stage_times = StageTimes(0.0, 0.0)
         # What last hid the mouth, and where the face last was. Both outlast `reset`.
         self.clip_obstacle: Obstacle | None = None
         self.clip_face: Box | None = None
@@ -77,7 +77,7 @@ class MouthStream:
         self.interrupt()
 
     @property
-    def sight(self) -> Sight | None:
+    def status(self) -> TrackingStatus | None:
         """What the last frame showed, or None before the first. Any thread may ask."""
         last = self._last
         return None if last is None else describe(*last)
@@ -170,7 +170,7 @@ class MouthStream:
             self._seen = now
             samples += self._resampler.push(crop, now)
         self._last = frame, faces, face, crop
-        self.spent = Spent(tracked - began, time.perf_counter() - tracked)
+        self.stage_times = StageTimes(tracked - began, time.perf_counter() - tracked)
         if face is None:
             return Step(samples, broken, fresh, idle=abs(now - self._present_at) >= _IDLE)
         return Step(samples, broken, fresh, face.box, face.id, face.obstacle)

@@ -20,7 +20,7 @@ from lipedge.pipeline.camera_faults import FROZEN_WITH_MOUTH, FROZEN_WITHOUT_MOU
 from lipedge.pipeline.clock import StreamClock
 from lipedge.pipeline.hands_free import HandsFree
 from lipedge.pipeline.mouth_stream import MAX_GAP, MouthStream, Step
-from lipedge.pipeline.sight import DARK
+from lipedge.pipeline.tracking_status import DARK
 from lipedge.recognisers.base import NoRecogniser, Recogniser, Spoken, distrusted
 
 log = logging.getLogger(__name__)
@@ -194,10 +194,10 @@ class Pipeline:
         reading = said.reading
         if reading.text and not reading.words and self.clock.age(said.end) > MAX_AGE:
             reading = distrusted(reading, "too_late")
-        elif reading.reason in _VAGUE and (sight := self.mouths.sight):
-            if "too_dark" in sight.hints:
+        elif reading.reason in _VAGUE and (status := self.mouths.status):
+            if "too_dark" in status.hints:
                 reading = replace(reading, reason="too_dark")
-            elif "too_far" in sight.hints:
+            elif "too_far" in status.hints:
                 reading = replace(reading, reason="too_far")
         return replace(said, reading=reading)
 

@@ -11,7 +11,7 @@ from lipedge.outputs.web import address
 from lipedge.outputs.web.address import Address
 from lipedge.outputs.web.preview import Preview, pack
 from lipedge.outputs.web.server import Server
-from lipedge.pipeline.sight import Sight
+from lipedge.pipeline.tracking_status import TrackingStatus
 from tests.waiting import PATIENCE, until
 
 
@@ -25,7 +25,7 @@ def served(monkeypatch):
 
 def is_watched(mouth, crop, hints=()):
     looked = []
-    mouth.show(lambda: looked.append(True) or Sight(crop, None, hints))
+    mouth.show(lambda: looked.append(True) or TrackingStatus(crop, None, hints))
     time.sleep(0.3)
     return bool(looked)
 

@@ -11,7 +11,7 @@ from starlette.routing import WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from lipedge.core.frame import Pixels
-from lipedge.pipeline.sight import ADVICE, Sight
+from lipedge.pipeline.tracking_status import ADVICE, TrackingStatus
 
 _INTERVAL = 0.05  # seconds between pictures, at least: every other frame of a 25 or 30 fps camera
 _SLOWEST_FRAME = 0.1  # seconds
@@ -33,12 +33,12 @@ class Preview:
         self.route = WebSocketRoute("/preview", self._serve)
         self._watchers: tuple[asyncio.Event, ...] = ()
         self._looking: asyncio.Task[None] | None = None
-        self._look: Callable[[], Sight | None] = lambda: None
+        self._look: Callable[[], TrackingStatus | None] = lambda: None
         self._frame_ends = 0.0, 0.0  # when the last two frames were done with
         self._picture = b""  # empty while no mouth is seen
         self._sight = ""
 
-    def show(self, look: Callable[[], Sight | None]) -> None:
+    def show(self, look: Callable[[], TrackingStatus | None]) -> None:
         """On the reading thread, after each frame. Its cost does not depend on the watchers.
 
         `look` is called on the server's thread, and only while someone is watching.
@@ -49,7 +49,7 @@ class Preview:
     async def _keep_looking(self) -> None:
         while self._watchers:
             await self._between_frames()
-            sight = self._look() or Sight(None, None, ())
+            sight = self._look() or TrackingStatus(None, None, ())
             self._picture = b"" if sight.crop is None else pack(sight.crop)
             self._sight = json.dumps(
                 {

@@ -9,7 +9,7 @@ from lipedge.core.events import PixelBox
 from lipedge.core.frame import Frame
 from lipedge.core.geometry import Box
 from lipedge.outputs.web.hub import Fields
-from lipedge.pipeline.sight import Sight
+from lipedge.pipeline.tracking_status import TrackingStatus
 from lipedge.sources import Outage
 from lipedge.tracking.fixed import seat_around
 
@@ -17,7 +17,7 @@ _LONGEST_SIDE = 480  # pixels
 _QUALITY = 70
 
 
-def describe_scene(frame: Frame | Outage | None, sight: Sight | None) -> Fields | None:
+def describe_scene(frame: Frame | Outage | None, sight: TrackingStatus | None) -> Fields | None:
     if not isinstance(frame, Frame) or sight is None:
         return None
     height, width = frame.pixels.shape[:2]
@@ -35,7 +35,7 @@ def describe_scene(frame: Frame | Outage | None, sight: Sight | None) -> Fields 
     }
 
 
-def seat_of(face_id: int, sight: Sight | None) -> PixelBox:
+def seat_of(face_id: int, sight: TrackingStatus | None) -> PixelBox:
     for face in sight.faces if sight else ():
         if face.id == face_id and face.box and sight and sight.size:
             return _sides(seat_around(face.box, sight.size))

@@ -109,7 +109,7 @@ def _measure(
             if ends is not None:
                 delays += [u.at - _end_of(u, ends) + done - arrival.at for u in utterances]
             if not utterances:
-                track, crop = reader.controller.pipeline.mouths.spent
+                track, crop = reader.controller.pipeline.mouths.stage_times
                 spent = (arrival.decode, track, crop, done - began - track - crop)
                 for values, value in zip(stages.values(), spent, strict=True):
                     if value is not None:

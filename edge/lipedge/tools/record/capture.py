@@ -36,7 +36,7 @@ class ClipCapture:
         if self._unseen or not self._mouths.has_mouth:
             raise TakeError("the mouth was out of sight")
         self._judge.push(frame, step)
-        if (sight := self._mouths.sight) is None or sight.region is None:
+        if (sight := self._mouths.status) is None or sight.region is None:
             return
         picture = frame.pixels if self._faces else crop_mouth(frame, sight.region, _CROP)
         if self._writer is None:

@@ -12,7 +12,7 @@ from lipedge.core.errors import SourceError, TakeError
 from lipedge.core.events import Stats
 from lipedge.core.frame import Frame, Pixels
 from lipedge.crops.activity import RATE
-from lipedge.pipeline.sight import ADVICE
+from lipedge.pipeline.tracking_status import ADVICE
 from lipedge.profiles import PhraseRef
 from lipedge.sources import Outage, Source
 from lipedge.tools.teach.outcomes import TALK_PIECE, Added, Failed, Outcome

@@ -26,7 +26,7 @@ _FAR = 30  # pixels across the mouth region, under which a lip is one or two pix
 
 
 @dataclass(frozen=True, slots=True)
-class Sight:
+class TrackingStatus:
     crop: Pixels | None  # height × width, grey; None while no mouth is seen
     region: Region | None  # where in the picture the crop was cut
     hints: tuple[Hint, ...]
@@ -37,7 +37,7 @@ class Sight:
 
 def describe(
     frame: Frame, faces: tuple[TrackedFace, ...], read: TrackedFace | None, crop: Pixels | None
-) -> Sight:
+) -> TrackingStatus:
     mouth, obstacle = (read.mouth, read.obstacle) if read else (None, None)
     if crop is not None and crop.ndim == 3:
         crop = np.asarray(cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY), np.uint8)
@@ -48,4 +48,4 @@ def describe(
         hints.append("too_far")
     if obstacle is not None and obstacle not in hints:
         hints.append(obstacle)
-    return Sight(crop, mouth, tuple(hints), faces, read.id if read else None, frame.size)
+    return TrackingStatus(crop, mouth, tuple(hints), faces, read.id if read else None, frame.size)
