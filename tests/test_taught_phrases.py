@@ -223,7 +223,7 @@ def test_another_persons_profile_takes_over(reader):
 
 
 def test_profile_and_model_exclude_each_other(profile):
-    with pytest.raises(ValueError, match="not both"):
+    with pytest.raises(ValueError, match="cannot go with `model`"):
         LipReader(profile=profile, model="grid")
     with pytest.raises(LipedgeError, match="lipedge teach"):
         LipReader()

@@ -1,15 +1,15 @@
 """The reader that programs use."""
 
 import dataclasses
+import inspect
 import logging
 import math
-import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import cast
+from typing import Any, Concatenate, ParamSpec, get_type_hints
 
 from lipedge.control.active import ActiveProfiles
 from lipedge.control.commands import Press, Release
@@ -19,31 +19,44 @@ from lipedge.control.teaching import TakePlan
 from lipedge.core.errors import ModelError, TakeError
 from lipedge.core.events import Event, Reading
 from lipedge.core.frame import Frame, Pixels
-from lipedge.core.geometry import CropSize
 from lipedge.core.sensitivity import SENSITIVITY, USUAL_THRESHOLD, threshold_for
 from lipedge.crops.activity import RATE
-from lipedge.crops.features import CROP, DEFAULT_EMBEDDING, TRACKED_CROP, FeatureExtractor
-from lipedge.engines import EngineName, engine_loader
+from lipedge.crops.features import CROP, TRACKED_CROP, FeatureExtractor
+from lipedge.engines import EngineLoader, engine_loader
 from lipedge.files.text import words_of
 from lipedge.models.folder import Model, load_embedding, load_model
-from lipedge.pipeline.hands_free import COOLDOWN, LISTEN, HandsFree
+from lipedge.pipeline.hands_free import HandsFree
 from lipedge.pipeline.mouth_stream import MouthStream
 from lipedge.pipeline.pipeline import Pipeline
-from lipedge.profiles import DEFAULT_PROFILE, Profile
+from lipedge.profiles import Profile, Profiles, open_profiles
 from lipedge.recognisers.base import Recogniser
 from lipedge.recognisers.phrases.recogniser import PhraseRecogniser
 from lipedge.recognisers.phrases.review import Review
-from lipedge.recognisers.table import DecoderName, open_recogniser
+from lipedge.recognisers.table import open_recogniser
 from lipedge.recognisers.utterance.base import SegmentRecogniser
-from lipedge.recognisers.utterance.custom import CustomAdapter, CustomRecogniser, crop_of
+from lipedge.recognisers.utterance.custom import CustomAdapter, crop_of
+from lipedge.settings import PathLike, ReaderSettings
 from lipedge.sources import DEFAULT_FPS, Outage, Source, between, open_clip
-from lipedge.tracking.choice import TrackerName, open_tracker, parse_mouth, parse_region
+from lipedge.tracking.choice import open_tracker, parse_mouth, parse_region
 
 log = logging.getLogger(__name__)
 
-_Path = str | os.PathLike[str]
-_Profiles = _Path | Profile | Sequence[_Path | Profile]
-_Box = str | tuple[int, int, int, int]
+_Keywords = ParamSpec("_Keywords")
+
+
+def _with_keywords_of(
+    settings: Callable[_Keywords, object],
+) -> Callable[[Callable[..., None]], Callable[Concatenate[Any, _Keywords], None]]:
+    """Show type checkers, editors and `help` the fields of `settings` in place of `**keywords`."""
+
+    def decorate(method: Callable[..., None]) -> Callable[..., None]:
+        types, own = get_type_hints(settings), inspect.signature(method)
+        fields = inspect.signature(settings).parameters.values()
+        keywords = [field.replace(annotation=types[field.name]) for field in fields]
+        vars(method)["__signature__"] = own.replace(parameters=[own.parameters["self"], *keywords])
+        return method
+
+    return decorate
 
 
 class LipReader:
@@ -54,81 +67,21 @@ class LipReader:
     every argument.
     """
 
-    def __init__(
-        self,
-        *,
-        profile: _Profiles | None = None,
-        embedding: _Path = DEFAULT_EMBEDDING,
-        model: _Path | None = None,
-        recogniser: CustomRecogniser | None = None,
-        grammar: _Path | bool = True,
-        words: _Path | None = None,
-        decoder: DecoderName | None = None,
-        mouth: _Box = "track",
-        region: _Box | None = None,
-        tracker: TrackerName = "onnx",
-        engine: EngineName = "auto",
-        threads: int = 1,
-        sensitivity: float = SENSITIVITY,
-        cooldown: float = COOLDOWN,
-        wake: str | None = None,
-        listen: float = LISTEN,
-        push_to_talk: bool = False,
-    ) -> None:
-        if model is not None and profile is not None:
-            raise ValueError("a reader has a profile or a model, not both")
-        if recogniser is not None and (model is not None or profile is not None):
-            raise ValueError("a reader with a recogniser of your own has no profile or model")
-        if model is None and (grammar is not True or words is not None or decoder is not None):
-            raise ValueError("a grammar, a word list or a decoder is for a model")
-        if embedding != DEFAULT_EMBEDDING and (model is not None or recogniser is not None):
-            raise ValueError("an embedding is for taught phrases")
-        hands_free = HandsFree(cooldown, wake, listen, push_to_talk)
-        threshold = threshold_for(sensitivity)
-        where, within = parse_mouth(mouth), parse_region(region)
-        self._tracked = where == "track"
-        self.engine = engine_loader(engine, threads)
-        self.model: Model | None = None
-        self._usual_threshold = USUAL_THRESHOLD
+    @_with_keywords_of(ReaderSettings)
+    def __init__(self, **keywords: Any) -> None:
+        settings = ReaderSettings(**keywords)
+        self.engine = engine_loader(settings.engine, settings.threads)
+        self.model = None if settings.model is None else _load_model(settings.model, settings)
         self._take: Future[Pixels] | None = None
         with ExitStack() as parts:
-            reading: Recogniser
-            size: CropSize
-            if recogniser is not None:
-                size, rate = crop_of(recogniser), recogniser.rate
-                reading = CustomAdapter(recogniser, self.engine)
-            elif model is not None:
-                self.model = loaded = self._load(model, sensitivity, wake)
-                sentences = grammar if isinstance(grammar, bool) else Path(grammar)
-                listed = None if words is None else Path(words)
-                reading = open_recogniser(loaded, sentences, listed, self.engine, decoder)
-                size, rate = loaded.manifest.crop, loaded.manifest.rate
-            else:
-                opened = _opened(DEFAULT_PROFILE if profile is None else profile)
-                open_extractor = partial(FeatureExtractor, self.engine, load_embedding(embedding))
-                reading = PhraseRecogniser(open_extractor(), threshold)
-                size, rate = TRACKED_CROP if self._tracked else CROP, RATE
-            parts.callback(reading.close)
-            if isinstance(reading, SegmentRecogniser):
-                reading.hands_free = hands_free
-            finder = parts.enter_context(closing(open_tracker(where, tracker, self.engine, within)))
-            pipeline = Pipeline(MouthStream(finder, size, rate), reading, hands_free)
-            profiles = None
-            if isinstance(reading, PhraseRecogniser):
-                profiles = ActiveProfiles(
-                    opened, reading, open_extractor, tracked=self._tracked, wake=wake
-                )
-            self.controller = Controller(pipeline, profiles, sensitivity)
-            parts.callback(self.controller.close)
-            if profiles:
-                profiles.poll()  # Last, or on one core learning would slow the loading above.
+            self.controller = _open_controller(settings, self.engine, self.model, parts)
             self._parts = parts.pop_all()
 
     # Reading
 
     def read(
         self,
-        clip: _Path,
+        clip: PathLike,
         *,
         start: float | None = None,
         end: float | None = None,
@@ -171,7 +124,8 @@ class LipReader:
 
     def threshold(self, sensitivity: float = SENSITIVITY) -> float:
         """The least confidence that gives text at a sensitivity."""
-        return threshold_for(sensitivity, self._usual_threshold)
+        usual = self.model.manifest.threshold if self.model else USUAL_THRESHOLD
+        return threshold_for(sensitivity, usual)
 
     # Hands-free. Any thread may use these; they take effect at the next frame.
 
@@ -210,17 +164,17 @@ class LipReader:
         """The one that takes are added to: the first."""
         return next(iter(self.profiles), None)
 
-    def use_profile(self, profile: _Profiles) -> None:
+    def use_profile(self, profile: Profiles) -> None:
         """Read another person's phrases, or several people's, from the next frame on."""
         self._taught()
-        opened = _opened(profile)
+        opened = open_profiles(profile)
         self.cancel_take()
         self.controller.use_profiles(opened)
 
     def teach(
         self,
         text: str | None,
-        clip: _Path,
+        clip: PathLike,
         *,
         start: float | None = None,
         end: float | None = None,
@@ -237,7 +191,7 @@ class LipReader:
 
     def take_from(
         self,
-        clip: _Path,
+        clip: PathLike,
         *,
         start: float | None = None,
         end: float | None = None,
@@ -299,23 +253,62 @@ class LipReader:
             raise ValueError("this reader has a model, and only a profile can be taught")
         return self.controller.profiles
 
-    def _load(self, name: _Path, sensitivity: float, wake: str | None) -> Model:
-        model = load_model(name)
-        manifest = model.manifest
-        if self._tracked and not manifest.tracked:
-            log.warning("%s learnt from a fixed box, not a tracked face. Try --mouth full.", name)
-        unknown = set(words_of(wake or "")) - set(words_of(" ".join(manifest.words)))
-        if unknown and not manifest.spells:
-            raise ModelError(f"{name} cannot be woken: it does not know the word {min(unknown)!r}")
-        self._usual_threshold = manifest.threshold
-        moved = {"threshold": self.threshold(sensitivity)}
-        return dataclasses.replace(model, manifest=manifest.model_copy(update=moved))
+
+def _load_model(name: PathLike, settings: ReaderSettings) -> Model:
+    model = load_model(name)
+    manifest = model.manifest
+    if settings.mouth == "track" and not manifest.tracked:
+        log.warning("%s learnt from a fixed box, not a tracked face. Try --mouth full.", name)
+    unknown = set(words_of(settings.wake or "")) - set(words_of(" ".join(manifest.words)))
+    if unknown and not manifest.spells:
+        raise ModelError(f"{name} cannot be woken: it does not know the word {min(unknown)!r}")
+    return model
 
 
-def _opened(profiles: _Profiles) -> list[Profile]:
-    one = isinstance(profiles, str | os.PathLike | Profile)
-    given = cast(Sequence[_Path | Profile], [profiles] if one else profiles)
-    return [each if isinstance(each, Profile) else Profile.open(each) for each in given]
+def _open_controller(
+    settings: ReaderSettings, engine: EngineLoader, model: Model | None, parts: ExitStack
+) -> Controller:
+    """Build the way of a frame. `parts` gets everything that must be closed."""
+    hands_free = HandsFree(settings.cooldown, settings.wake, settings.listen, settings.push_to_talk)
+    mouth, region = parse_mouth(settings.mouth), parse_region(settings.region)
+    tracked = mouth == "track"
+    recogniser: Recogniser
+    if (custom := settings.recogniser) is not None:
+        size, rate = crop_of(custom), custom.rate
+        recogniser = CustomAdapter(custom, engine)
+    elif model is not None:
+        size, rate = model.manifest.crop, model.manifest.rate
+        recogniser = _open_model_recogniser(model, settings, engine)
+    else:
+        size, rate = TRACKED_CROP if tracked else CROP, RATE
+        opened = open_profiles(settings.profile)
+        open_extractor = partial(FeatureExtractor, engine, load_embedding(settings.embedding))
+        recogniser = PhraseRecogniser(open_extractor(), threshold_for(settings.sensitivity))
+    parts.callback(recogniser.close)
+    if isinstance(recogniser, SegmentRecogniser):
+        recogniser.hands_free = hands_free
+    tracker = parts.enter_context(closing(open_tracker(mouth, settings.tracker, engine, region)))
+    pipeline = Pipeline(MouthStream(tracker, size, rate), recogniser, hands_free)
+    profiles = None
+    if isinstance(recogniser, PhraseRecogniser):
+        profiles = ActiveProfiles(
+            opened, recogniser, open_extractor, tracked=tracked, wake=settings.wake
+        )
+    controller = parts.enter_context(closing(Controller(pipeline, profiles, settings.sensitivity)))
+    if profiles:
+        profiles.poll()  # Last, or on one core learning would slow the loading above.
+    return controller
+
+
+def _open_model_recogniser(
+    model: Model, settings: ReaderSettings, engine: EngineLoader
+) -> Recogniser:
+    threshold = threshold_for(settings.sensitivity, model.manifest.threshold)
+    manifest = model.manifest.model_copy(update={"threshold": threshold})
+    grammar = settings.grammar if isinstance(settings.grammar, bool) else Path(settings.grammar)
+    words = None if settings.words is None else Path(settings.words)
+    adjusted = dataclasses.replace(model, manifest=manifest)
+    return open_recogniser(adjusted, grammar, words, engine, settings.decoder)
 
 
 def _checked_frame(frame: object) -> Frame:
@@ -326,7 +319,7 @@ def _checked_frame(frame: object) -> Frame:
 
 @contextmanager
 def _frames_of(
-    clip: _Path, start: float | None, end: float | None, fps: float
+    clip: PathLike, start: float | None, end: float | None, fps: float
 ) -> Iterator[tuple[Iterator[Frame], str]]:
     if (start or 0) < 0 or (end is not None and end <= (start or 0)):
         raise ValueError(f"the span from {start} to {end} s is empty or starts before the clip")

@@ -4,19 +4,28 @@ from pathlib import Path
 import pytest
 import typer
 
-from lipedge.cli import run
+from lipedge.cli.config import Config
+from lipedge.cli.options import with_settings
+from lipedge.settings import Settings, Topic
 
 
 @pytest.fixture
 def parse(tmp_path):
-    """The values that `lipedge run` would get."""
+    """The settings that `lipedge run` would get."""
 
     def parse(text, *arguments):
         (tmp_path / "a.toml").write_text(text, encoding="utf-8")
-        app = typer.Typer(add_completion=False)
-        app.command()(run.command)
+        app, received = typer.Typer(add_completion=False), {}
+
+        @app.command()
+        @with_settings(*Topic, argument="source")
+        def run(*, config: Config = None, settings: Settings):
+            received.update(vars(settings))
+
+        command = typer.main.get_command(app)
         arguments = ["--config", str(tmp_path / "a.toml"), *arguments]
-        return typer.main.get_command(app).make_context("run", arguments).params
+        command.invoke(command.make_context("run", arguments))
+        return received
 
     return parse
 
@@ -29,11 +38,13 @@ def test_keys_are_the_options_and_the_command_line_wins(parse):
     assert {name: values[name] for name in expected} == expected
     assert (values["mouth"], values["sensitivity"]) == ("1,2,30,40", 0.25)
     assert list(values["allow_host"]) == ["car"]
-    values = parse(text, "5", "--port", "10", "--no-lan")
+    values = parse(text, "5", "--port", "10", "--no-lan", "--no-push-to-talk")
+    assert not values["push_to_talk"]
     assert (values["source"], values["port"], values["lan"]) == ("5", 10, False)
 
 
-def test_a_typed_model_replaces_the_files_profile(parse):
+def test_a_typed_option_replaces_one_of_the_file_that_cannot_go_with_it(parse):
+    assert not parse('model = "grid"\nno-grammar = true', "--grammar", "g.txt")["no_grammar"]
     assert not parse('profile = "car"', "--model", "grid")["profile"]
     assert parse('embedding = "mine"', "--model", "grid")["embedding"] == "lips"
     assert parse('model = "grid"', "--profile", "car")["model"] is None
@@ -50,8 +61,10 @@ def test_a_typed_model_replaces_the_files_profile(parse):
         ("embedding", "lips", False),
         ("profile", "car.lipedge", True),
         ("profile", "car", False),
-        ("grammar", "g.txt", True),
         ("mqtt_ca", "ca.pem", True),
+        ("subtitles", "a.srt", True),
+        ("voice", "anna.onnx", True),
+        ("voice", "en_US-john-medium", False),
     ],
 )
 def test_paths_are_taken_from_the_file_and_names_are_left(parse, tmp_path, key, value, beside):
@@ -59,6 +72,11 @@ def test_paths_are_taken_from_the_file_and_names_are_left(parse, tmp_path, key, 
     assert str(parsed[0] if key == "profile" else parsed) == (
         str(tmp_path / value) if beside else value
     )
+
+
+def test_a_grammar_is_found_beside_the_file_and_is_otherwise_the_models_own(parse, tmp_path):
+    assert parse('model = "grid"\ngrammar = "g.txt"')["grammar"] == tmp_path / "g.txt"
+    assert parse('model = "grid"')["grammar"] is True
 
 
 @pytest.mark.parametrize(
@@ -72,7 +90,7 @@ def test_paths_are_taken_from_the_file_and_names_are_left(parse, tmp_path, key, 
         ("port = 80.5", "port: "),
         ("port = 99999", "port: "),
         ("port = true", "port: it takes one number"),
-        ('engine = "quick"', "engine: "),
+        ('tracker = "quick"', "tracker: "),
         ('mouth = "1,2"', "X,Y,W,H"),
         ("mqtt-ca = 'a'\nmqtt_ca = 'b'", "set twice"),
         ('[mqtt]\nurl = "mqtt://me:hunter2@hub"', "mqtt: it takes one number, or text"),

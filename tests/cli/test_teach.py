@@ -7,8 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from lipedge import LipReader
-from lipedge.cli import app, teach_display
-from lipedge.cli.camera import CameraOptions
+from lipedge.cli import app, camera, teach_display
 from lipedge.demo import DrawnSpeaker
 from lipedge.profiles import Phrase, Profile, list_profiles
 from tests import drawn
@@ -191,7 +190,7 @@ def test_a_pattern_is_taught_by_its_parts_and_then_its_values(cli, clips):
 @pytest.mark.parametrize(("answer", "opposite"), [("y", [None]), ("n", [])])
 def test_a_new_commands_opposite_is_offered_once(monkeypatch, answer, opposite):
     frames, _ = drawn.script("lights on", 0.5, "lights off", 0.5)
-    monkeypatch.setattr(CameraOptions, "open", lambda *_, **__: drawn.Played(frames, live=True))
+    monkeypatch.setattr(camera, "open_source", lambda *_, **__: drawn.Played(frames, live=True))
     monkeypatch.setattr(teach_display, "at_terminal", lambda: True)
     teach = ["teach", "lights on", "--takes", "1", "--countdown", "0"]
     teach += ["--mouth", ",".join(map(str, drawn.BOX))]

@@ -5,20 +5,21 @@ import re
 import shlex
 import time
 from contextlib import suppress
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 from rich.console import Console
 
 from lipedge import Reading, Utterance
-from lipedge.cli.camera import CameraOptions
-from lipedge.cli.teach_hint import TeachHint
+from lipedge.cli.teach_display import teach_command
 from lipedge.control.top_up import TopUp
 from lipedge.core.events import Reason, UtteranceStamper
 from lipedge.core.reasons import EXPLANATIONS
 from lipedge.outputs import terminal
 from lipedge.outputs.terminal import Terminal
 from lipedge.profiles import Phrase, Profile
+from lipedge.settings import Settings
 from tests.waiting import until
 
 
@@ -39,7 +40,8 @@ def said(text, **fields) -> Utterance:
 
 def shown(style, events, **status):
     out, err = console(), console()
-    teach = TeachHint("rtsp://me:hunter2@cam/", "full", None, CameraOptions(camera_fps=60)).command
+    settings = Settings(source="rtsp://me:hunter2@cam/", mouth="full", camera_fps=60)
+    teach = partial(teach_command, settings)
     options = {"style": style, "live": True, "teach_command": teach}
     with Terminal(controller(**status), out, err, **options) as output:
         output.after_frame(events)

@@ -1,57 +1,34 @@
-"""The options of the commands that open a camera."""
-
-import re
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Annotated, Any
+"""Opens the source that the settings name."""
 
 import typer
 
-from lipedge.sources import DEFAULT_FPS, CameraFormat, Source, open_source
-
-_SIZE = re.compile(r"\s*([0-9]{1,4})\s*[x×*,]\s*([0-9]{1,4})\s*", re.IGNORECASE)
-
-
-def _option(help: str, **more: Any) -> Any:
-    return typer.Option(help=help, show_default=False, rich_help_panel="Camera", **more)
+from lipedge.cli.options import usage_errors
+from lipedge.cli.output import at_terminal, stderr
+from lipedge.settings import Settings, Topic, parse_size
+from lipedge.sources import NoCameraError, Source, open_source
+from lipedge.sources.browser import BrowserSource
 
 
-def _check_size(size: str | None) -> str | None:
-    if size is not None and not _SIZE.fullmatch(size):
-        raise typer.BadParameter("it is a width and a height in pixels, such as 1280x720")
-    return size
+def open_camera(settings: Settings, source: str | None = None) -> Source:
+    """`source` replaces the one in the settings."""
+    keywords = settings.of(Topic.CAMERA)
+    if settings.camera_size is not None:
+        keywords["camera_size"] = parse_size(settings.camera_size)
+    name = settings.source if source is None else source
+    with usage_errors():
+        return open_source(name, realtime=settings.realtime, fps=settings.fps, **keywords)
 
 
-@dataclass(frozen=True, slots=True)
-class CameraOptions:
-    camera_size: Annotated[
-        str | None,
-        _option("A local camera's picture size.", metavar="WxH", callback=_check_size),
-    ] = None
-    camera_fps: Annotated[
-        float | None,
-        _option("A local camera's frame rate. By default 30.", metavar="N", min=1, max=1000),
-    ] = None
-    camera_format: Annotated[
-        CameraFormat | None,
-        _option("A USB camera's format. By default, one that reaches the rate."),
-    ] = None
-    camera_ca: Annotated[
-        Path | None,
-        _option("Trust this certificate for an https:// or rtsps:// camera.", metavar="FILE"),
-    ] = None
-
-    def open(self, source: str, *, realtime: bool = False, fps: float = DEFAULT_FPS) -> Source:
-        size = _SIZE.fullmatch(self.camera_size or "")
-        try:
-            return open_source(
-                source,
-                realtime=realtime,
-                fps=fps,
-                camera_size=(int(size[1]), int(size[2])) if size else None,
-                camera_fps=self.camera_fps,
-                camera_format=self.camera_format,
-                camera_ca=self.camera_ca,
-            )
-        except ValueError as error:  # such as "nan", which passes any range
-            raise typer.BadParameter(str(error)) from error
+def open_camera_or_offer_browser(settings: Settings, command: str) -> Source:
+    """With no camera, ask a user who is at the terminal. Tell any other to run `command`."""
+    try:
+        return open_camera(settings)
+    except NoCameraError as error:
+        if not at_terminal():
+            raise NoCameraError(
+                f"{error} Or use the camera of a phone or a browser, with `{command}`."
+            ) from error
+        stderr.print(f"{error}\n`{command}` uses the camera of a phone or a browser.")
+        if not typer.confirm("Do that now?", default=True, err=True):
+            raise typer.Exit(1) from error
+    return BrowserSource()

@@ -2,8 +2,7 @@
 
 import difflib
 import os
-import re
-from functools import partial
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,23 +10,9 @@ import typer
 
 from lipedge.core.errors import LipedgeError
 from lipedge.files.text import read_text
-from lipedge.models.folder import SHIPPED_MODELS
-from lipedge.profiles.names import is_path
-from lipedge.sources.url import URL
+from lipedge.settings import OPTIONS, Option
 
 _MAX_BYTES = 1_000_000
-_FILES = (
-    "grammar",
-    "words",
-    "mqtt_ca",
-    "mqtt_cert",
-    "mqtt_key",
-    "camera_ca",
-    "subtitles",
-    "cert",
-    "key",
-)
-_BOXES = ("mouth", "region")
 
 
 class ConfigError(LipedgeError):
@@ -36,8 +21,7 @@ class ConfigError(LipedgeError):
 
 def _apply(context: typer.Context, path: Path | None) -> Path | None:
     if path is not None:
-        options = {option.name: option for option in context.command.params}
-        del options["config"]
+        options = {each.name: each for each in context.command.params if each.name in OPTIONS}
         try:
             context.default_map = _defaults(path, options, context)
         except ConfigError as error:
@@ -54,6 +38,19 @@ Config = Annotated[
         help="Take any of these options from a TOML file.",
     ),
 ]
+
+
+def overridden(context: typer.Context, names: Collection[str]) -> set[str]:
+    """The file's options that cannot go with a typed one, as its `profile` with --model."""
+    sources = {name: getattr(context.get_parameter_source(name), "name", None) for name in names}
+    typed = [name for name in names if sources[name] == "COMMANDLINE"]
+    return {
+        name
+        for name in names
+        for other in typed
+        if sources[name] == "DEFAULT_MAP"
+        and (other in OPTIONS[name].excludes or name in OPTIONS[other].excludes)
+    }
 
 
 def _defaults(path: Path, options: dict[Any, Any], context: typer.Context) -> dict[str, object]:
@@ -75,17 +72,7 @@ def _defaults(path: Path, options: dict[Any, Any], context: typer.Context) -> di
             options[name].process_value(context, defaults[name])
         except (ConfigError, typer.BadParameter) as error:
             raise ConfigError(f"{path}: {key}: {error}") from error
-    for name, rival in (("profile", "model"), ("embedding", "model"), ("model", "profile")):
-        if name in defaults:
-            usual = options[name].default
-            defaults[name] = partial(_unless_typed, rival, context, defaults[name], usual)
     return defaults
-
-
-def _unless_typed(rival: str, context: typer.Context, value: object, usual: object) -> object:
-    """A typed --model replaces the file's profile. Typed options are read before this is called."""
-    source = context.get_parameter_source(rival)
-    return usual if source and source.name == "COMMANDLINE" else value
 
 
 def _advice(name: str, value: object, options: dict[Any, Any]) -> str:
@@ -103,19 +90,22 @@ def _as_typed(name: str, value: object, option: Any, folder: Path) -> object:
         if not isinstance(value, bool):
             raise ConfigError("it takes true or false, without quotes")
         return value
-    if option.multiple:
-        items = value if isinstance(value, list) else [value]
-        return [_located(name, _text(item), folder) for item in items]
-    if name in _BOXES and isinstance(value, list):
+    if isinstance(value, list) and (OPTIONS[name].metavar or "").endswith("X,Y,W,H"):
         return ",".join(map(_text, value))
-    return _located(name, _text(value), folder)
-
-
-def _located(name: str, text: str, folder: Path) -> str:
-    if not _names_a_file(name, text):
-        return text
+    items = value if option.multiple and isinstance(value, list) else [value]
+    texts = [_text(item) for item in items]
     # A service starts in some other folder, so a path is taken from where the file lies.
-    return str(folder.absolute() / os.path.expanduser(text))  # noqa: PTH111, as Path's can raise
+    located = [
+        str(folder.absolute() / os.path.expanduser(text))  # noqa: PTH111, as Path's can raise
+        if _is_path(OPTIONS[name], text)
+        else text
+        for text in texts
+    ]
+    return located if option.multiple else located[0]
+
+
+def _is_path(option: Option, text: str) -> bool:
+    return option.is_path(text) if option.is_path else option.typed_as in (Path, Path | None)
 
 
 def _text(value: object) -> str:
@@ -124,15 +114,3 @@ def _text(value: object) -> str:
     if "\0" in str(value):
         raise ConfigError("it holds a null character")
     return str(value)
-
-
-def _names_a_file(name: str, text: str) -> bool:
-    match name:
-        case "source":
-            return not (URL.fullmatch(text) or re.fullmatch(r"\d{1,4}|browser", text))
-        case "model" | "embedding":
-            return text not in {folder.name for folder in SHIPPED_MODELS.iterdir()}
-        case "profile" | "voice":
-            return is_path(text)
-        case _:
-            return name in _FILES

@@ -1,6 +1,6 @@
 """`lipedge demo`"""
 
-import json as jsonlib
+import json
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,33 +11,28 @@ import typer
 
 from lipedge.cli import options
 from lipedge.cli.output import describe, print_json, stderr, stdout
-from lipedge.cli.serving import Lan, PageOptions, Port
-from lipedge.cli.speech import SpeechOptions
+from lipedge.cli.serving import open_page, open_speech
 from lipedge.control.controller import Controller
 from lipedge.core.events import Utterance, to_json
-from lipedge.crops.features import DEFAULT_EMBEDDING
 from lipedge.demo import DrawnSpeaker, Script
 from lipedge.demo.lesson import PHRASES, UNTAUGHT, teach_drawn
 from lipedge.outputs.terminal import Terminal
 from lipedge.profiles import Profile
 from lipedge.profiles.cache import remove_orphans
 from lipedge.reader import LipReader
+from lipedge.settings import Settings, Topic
 
 _TAKES = 3
 
 
+@options.with_settings(Topic.ENGINE, "embedding", "tracker", "port", "lan", "json")
 def command(
     serve: Annotated[
         bool, typer.Option("--serve", help="Show the page, and go on until Ctrl-C.")
     ] = False,
-    port: Port = None,
-    lan: Lan = False,
     seed: Annotated[int, typer.Option(min=0, help="Another seed gives other variations.")] = 0,
-    embedding: options.Embedding = DEFAULT_EMBEDDING,
-    tracker: options.Tracker = "onnx",
-    engine: options.Engine = "auto",
-    threads: options.Threads = 1,
-    json: options.Json = False,
+    *,
+    settings: Settings,
 ) -> None:
     """See the whole product with no camera: a drawn speaker teaches phrases, then says them."""
     stderr.print("The speaker is drawn, not filmed. This shows how lipedge works, not how well.")
@@ -46,17 +41,15 @@ def command(
         suppress(KeyboardInterrupt),
         _scratch_folder() as folder,
         Profile.open("demo", create=True, folder=folder) as profile,
-        LipReader(
-            profile=profile, embedding=embedding, tracker=tracker, engine=engine, threads=threads
-        ) as reader,
+        options.open_reader(settings, profile) as reader,
     ):
         stderr.print(f"Teaching {_TAKES} takes each of: {', '.join(PHRASES)}")
         teach_drawn(reader, speaker, PHRASES, _TAKES)
         profile.set_intent("lights on", "lights.set", {"on": True})
         lines = [*PHRASES[:3], UNTAUGHT, *PHRASES[3:]]
-        if serve or lan or port is not None:
-            _serve(reader.controller, speaker, folder, PageOptions(port=port, lan=lan), json)
-        elif json:
+        if serve or settings.lan or settings.port is not None:
+            _serve(reader.controller, speaker, folder, settings)
+        elif settings.json:
             for event in reader.stream(speaker.script(lines)):
                 print_json(to_json(event))
         else:
@@ -74,17 +67,17 @@ def _scratch_folder() -> Iterator[Path]:
         remove_orphans()
 
 
-def _serve(
-    controller: Controller, speaker: DrawnSpeaker, folder: Path, options: PageOptions, json: bool
-) -> None:
+def _serve(controller: Controller, speaker: DrawnSpeaker, folder: Path, settings: Settings) -> None:
     from lipedge.outputs.web.page import Demo
 
     with (
         speaker.live() as source,
-        SpeechOptions().open(controller, serving=True) as speech,
-        options.open(controller, source, speech=speech, demo=Demo(source.say, folder)) as page,
+        open_speech(settings, controller, serving=True) as speech,
+        open_page(
+            settings, controller, source, speech=speech, demo=Demo(source.say, folder)
+        ) as page,
         Terminal(
-            controller, stdout, stderr, style="json" if json else "text", live=True
+            controller, stdout, stderr, style="json" if settings.json else "text", live=True
         ) as terminal,
     ):
         source.say(PHRASES[0])  # Then it is still, so that the page can teach it.
@@ -110,4 +103,4 @@ def _show(reader: LipReader, script: Script) -> None:
 def _answer(utterance: Utterance) -> str:
     if utterance.intent is None:
         return describe(utterance.text)
-    return f"{utterance.text}  {utterance.intent} {jsonlib.dumps(utterance.payload)}"
+    return f"{utterance.text}  {utterance.intent} {json.dumps(utterance.payload)}"

@@ -1,20 +1,22 @@
 """`lipedge doctor`"""
 
 import dataclasses
+from functools import partial
 from typing import Annotated
 
 import typer
 from rich.text import Text
 
 from lipedge.cli import options
-from lipedge.cli.camera import CameraOptions
+from lipedge.cli.camera import open_camera
 from lipedge.cli.output import print_json, stdout
+from lipedge.settings import Settings, Topic
 from lipedge.tools.doctor.finding import Finding
 
 _COLOURS = {"ok": "green", "absent": "dim", "warning": "yellow", "failed": "red"}
 
 
-@options.expand
+@options.with_settings(Topic.CAMERA)
 def command(
     sources: Annotated[
         list[str] | None,
@@ -24,7 +26,7 @@ def command(
         list[str] | None, typer.Option("--model", metavar="NAME|DIR", help="Check this model too.")
     ] = None,
     *,
-    camera_options: CameraOptions,
+    settings: Settings,
     json: options.Json = False,
 ) -> None:
     """Show what works on this machine, and how to mend what does not."""
@@ -37,7 +39,7 @@ def command(
     areas = {
         "versions": check_versions(),
         "engines": check_engines(),
-        "cameras": check_cameras(sources or [], opener=camera_options.open),
+        "cameras": check_cameras(sources or [], opener=partial(open_camera, settings)),
         "models": check_models(models or []),
         "power": check_power(),
     }

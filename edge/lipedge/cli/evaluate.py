@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from rich.markup import escape
@@ -17,18 +17,17 @@ from lipedge.cli.output import print_error, stderr
 from lipedge.core.errors import DatasetError, LipedgeError
 from lipedge.files.clips import Clip, in_split, of_speaker, read_clips
 from lipedge.models.folder import SentenceManifest
-from lipedge.pipeline.hands_free import LISTEN
 from lipedge.reader import LipReader
 from lipedge.recognisers.sentence.recogniser import choose_grammar
 from lipedge.recognisers.utterance.base import SegmentRecogniser
-from lipedge.sources import DEFAULT_FPS
+from lipedge.settings import Settings, Topic
 from lipedge.tools.evaluation.few_takes import Plan, plan_few_takes, scratch_profile
 from lipedge.tools.evaluation.labels import SlotsOf, grammar_slots, pattern_slots
 from lipedge.tools.evaluation.recordings import with_gaps
 from lipedge.tools.evaluation.trials import Trial, read_each, read_joined
 
 _FEW_TAKES = "The few-take protocol"
-_TEST_DRIVE = "A test drive (each of these implies --stream)"
+_TEST_DRIVE = "A test drive"
 _PLOT_FORMATS = (".png", ".svg", ".pdf")
 
 
@@ -66,39 +65,10 @@ class FewTakes:
             raise typer.BadParameter("that take is taught", param_hint="--read-from")
 
 
-def _drive_option(*names: str, help: str, **more: Any) -> Any:
-    return typer.Option(*names, help=help, rich_help_panel=_TEST_DRIVE, **more)
-
-
-@dataclass(frozen=True, slots=True)
-class Drive:
-    """The hands-free options of `run`, but with no cooldown unless one is given."""
-
-    stream: Annotated[
-        bool, _drive_option("--stream", help="Join the clips, and read them as `run` would.")
-    ] = False
-    rows_only: Annotated[
-        bool, _drive_option("--rows-only", help="Skip the time between a recording's rows.")
-    ] = False
-    wake: Annotated[
-        str | None, _drive_option(metavar="PHRASE", help="Read a command only after this phrase.")
-    ] = None
-    listen: Annotated[
-        float, _drive_option(min=0.1, metavar="SECONDS", help="How long the wake phrase lasts.")
-    ] = LISTEN
-    cooldown: Annotated[
-        float,
-        _drive_option(min=0, metavar="SECONDS", help="Drop a command this soon after the last."),
-    ] = 0.0
-    push_to_talk: Annotated[
-        bool, _drive_option("--push-to-talk", help="Hold the button for each row with a text.")
-    ] = False
-
-    def hands_free(self) -> options.HandsFreeOptions:
-        return options.HandsFreeOptions(self.cooldown, self.wake, self.listen, self.push_to_talk)
-
-
 @options.expand
+@options.with_settings(
+    Topic.READER, Topic.MOUTH, Topic.ENGINE, Topic.HANDS_FREE, "fps", "json", cooldown=0.0
+)
 def command(
     table: Annotated[Path, typer.Argument(metavar="CLIPS.CSV", help="The labelled clips.")],
     split: Annotated[
@@ -112,19 +82,33 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", help="Draw misses against false triggers: PNG, SVG or PDF."),
     ] = None,
+    stream: Annotated[
+        bool,
+        typer.Option(
+            "--stream",
+            help="Join the clips, and read them as `run` would. Each hands-free option implies it, "
+            "and --push-to-talk holds the button for each row with a text.",
+            rich_help_panel=_TEST_DRIVE,
+        ),
+    ] = False,
+    rows_only: Annotated[
+        bool,
+        typer.Option(
+            "--rows-only",
+            help="Skip the time between a recording's rows. It implies --stream.",
+            rich_help_panel=_TEST_DRIVE,
+        ),
+    ] = False,
     *,
     few: FewTakes,
-    drive: Drive,
-    reader_options: options.ReaderOptions,
-    fps: options.Fps = DEFAULT_FPS,
-    json: options.Json = False,
+    settings: Settings,
 ) -> None:
     """Measure how many commands are obeyed, wrong or missed, and the false triggers."""
-    if few.takes and (reader_options.model or reader_options.profile):
+    if few.takes and (settings.model or settings.profile):
         raise typer.BadParameter("it teaches profiles of its own", param_hint="--takes")
     if plot and (plot.suffix.lower() not in _PLOT_FORMATS or plot.is_dir()):
         raise typer.BadParameter(f"name a {', '.join(_PLOT_FORMATS)} file", param_hint="--plot")
-    if few.takes and drive.wake:
+    if few.takes and settings.wake:
         raise typer.BadParameter("it needs a profile that has the phrase", param_hint="--wake")
     clips = rows = read_clips(table)
     split = split or ("all" if few.takes else _default_split(clips, table))
@@ -134,31 +118,34 @@ def command(
     if few.takes:
         plans = plan_few_takes(clips, few.takes, read_from=few.read_from, half=few.half)
 
-    stream = drive != Drive()
+    # The cooldown is 0 here unless one is given, which is not the default of `Settings`.
+    hands_free = settings.cooldown or settings.of(Topic.HANDS_FREE).keys() - {"cooldown"}
+    stream = bool(stream or rows_only or hands_free)
+    fps, json = settings.fps, settings.json
     # What these rules let through depends on earlier answers, so other sensitivities are unknown.
-    with_rules = bool(drive.wake or drive.cooldown)
-    findings = Findings(split, reader_options.sensitivity, bool(few.takes), not with_rules)
+    with_rules = bool(settings.wake or settings.cooldown)
+    findings = Findings(split, settings.sensitivity, bool(few.takes), not with_rules)
     for plan in plans:
         with ExitStack() as parts:
             profile = parts.enter_context(scratch_profile()) if few.takes else None
-            reader = parts.enter_context(reader_options.open(drive.hands_free(), profile))
+            reader = parts.enter_context(options.open_reader(settings, profile))
             findings.failed += _teach(reader, plan.teach, fps)
             options.require_takes(reader)
             if isinstance(recogniser := reader.controller.pipeline.recogniser, SegmentRecogniser):
                 recogniser.twitch_seconds = 0  # A higher sensitivity might take one for a command.
-            played = with_gaps(plan.read, rows) if stream and not drive.rows_only else plan.read
+            played = with_gaps(plan.read, rows) if stream and not rows_only else plan.read
             shown = _progress(played, f"Reading {plan.speaker}", quiet=json)
             trials: Iterable[Trial] = (read_joined if stream else read_each)(reader, shown, fps)
             for trial in trials:
                 print_trial(findings.add(trial), json=json)
-            slots_of = _slots_of(reader, reader_options)
+            slots_of = _slots_of(reader, settings)
     findings.show(reader, slots_of, plot, json=json)
     raise typer.Exit(int(findings.failed > 0))
 
 
-def _slots_of(reader: LipReader, chosen: options.ReaderOptions) -> SlotsOf:
+def _slots_of(reader: LipReader, settings: Settings) -> SlotsOf:
     if reader.model and isinstance(manifest := reader.model.manifest, SentenceManifest):
-        grammar = choose_grammar(reader.model, not chosen.no_grammar and (chosen.grammar or True))
+        grammar = choose_grammar(reader.model, settings.reader_keywords()["grammar"])
         return partial(grammar_slots, grammar=grammar, words=manifest.words)
     return partial(pattern_slots, profiles=[profile.contents() for profile in reader.profiles])
 

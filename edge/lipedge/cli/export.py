@@ -7,8 +7,7 @@ from typing import Annotated
 import typer
 
 from lipedge.cli import options
-from lipedge.cli.export_progress import steps
-from lipedge.cli.output import stdout
+from lipedge.cli.output import stdout, steps
 from lipedge.engines import EngineName
 from lipedge.models.folder import Precision
 from lipedge.sources import DEFAULT_FPS

@@ -10,8 +10,7 @@ from typing import Annotated
 import typer
 
 from lipedge.cli import options
-from lipedge.cli.export_progress import steps
-from lipedge.cli.output import stdout
+from lipedge.cli.output import stdout, steps
 from lipedge.models.folder import Colour, Framing, Kind
 from lipedge.sources import DEFAULT_FPS
 from lipedge.tracking.choice import parse_mouth

@@ -1,171 +1,89 @@
-"""The options that several commands share."""
+"""Turns the fields of `Settings`, and of other dataclasses, into a command's options."""
 
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from lipedge.core.sensitivity import SENSITIVITY
-from lipedge.crops.features import DEFAULT_EMBEDDING
-from lipedge.engines import EngineName
-from lipedge.pipeline.hands_free import COOLDOWN, LISTEN
+from lipedge.cli.config import overridden
 from lipedge.profiles import Profile, ProfileError
 from lipedge.reader import LipReader
-from lipedge.recognisers.table import DecoderName
-from lipedge.tracking.choice import TrackerName, parse_mouth, parse_region
+from lipedge.settings import OPTIONS, SettingError, Settings, Topic
+from lipedge.tracking.choice import TrackerName
+
+_Command = Callable[..., None]
+_FIELDS = {field.name: field for field in dataclasses.fields(Settings)}
 
 
-def _check_mouth(mouth: str) -> str:
+def flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def with_settings(
+    *offered: Topic | str, argument: str | None = None, **defaults: object
+) -> Callable[[_Command], _Command]:
+    """Give a command's `settings` parameter these topics and single options. The rest are default.
+
+    The option named by `argument` is typed without its name. `defaults` replace the declared ones.
+    """
+    names = [name for name, option in OPTIONS.items() if name in offered or option.topic in offered]
+
+    def build(typer_context: typer.Context, **values: Any) -> Settings:
+        dropped = overridden(typer_context, values)
+        given = {n: v for n, v in values.items() if v not in (None, []) and n not in dropped}
+        with usage_errors():
+            return Settings(**given)
+
+    parameters = [
+        inspect.Parameter(
+            "typer_context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context
+        ),
+        *(_parameter(name, defaults, positional=name == argument) for name in names),
+    ]
+    return lambda command: _replace_parameter(command, "settings", parameters, build)
+
+
+def expand(command: _Command) -> _Command:
+    """Show Typer each parameter that is a dataclass as one option for each field."""
+    for name, parameter in inspect.signature(command).parameters.items():
+        group: Any = parameter.annotation
+        if dataclasses.is_dataclass(parameter.annotation):
+            fields = inspect.signature(group).parameters.values()
+            parameters = [field.replace(kind=field.KEYWORD_ONLY) for field in fields]
+            command = _replace_parameter(command, name, parameters, group)
+    return command
+
+
+@contextmanager
+def usage_errors() -> Iterator[None]:
+    """Report a wrong value as misuse, with options named as they are typed."""
     try:
-        parse_mouth(mouth)
+        yield
+    except SettingError as error:
+        problem = re.sub(f"`({'|'.join(OPTIONS)})`", lambda name: flag(name[1]), error.problem)
+        raise typer.BadParameter(problem, param_hint=flag(error.option)) from error
     except ValueError as error:
         raise typer.BadParameter(str(error)) from error
-    return mouth
 
 
-def _check_region(region: str | None) -> str | None:
-    try:
-        parse_region(region)
-    except ValueError as error:
-        raise typer.BadParameter(str(error)) from error
-    return region
-
-
-Profiles = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="NAME|PATH",
-        help="Taught phrases. By default, the profile `default`. Repeat it for several people.",
-    ),
-]
-Embedding = Annotated[
-    str,
-    typer.Option(
-        metavar="NAME|DIR",
-        help="The lip encoder for taught phrases: the shipped one, or one from `lipedge train "
-        "embedding`.",
-    ),
-]
-Model = Annotated[
-    str | None,
-    typer.Option(metavar="NAME|DIR", help="A shipped model (grid), or a model folder."),
-]
-Grammar = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="Read only these sentences, in place of the model's own."),
-]
-NoGrammar = Annotated[
-    bool, typer.Option("--no-grammar", help="Allow the model's words in any order.")
-]
-Words = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="Hold a `letters` model to the words of this list."),
-]
-Decoder = Annotated[
-    DecoderName | None,
-    typer.Option(
-        help="For an Auto-AVSR model: the best path of its CTC head, or the joint search "
-        "(the default).",
-        show_default=False,
-    ),
-]
-Mouth = Annotated[
-    str,
-    typer.Option(
-        metavar="track|full|X,Y,W,H",
-        callback=_check_mouth,
-        help="Track a face, take the whole picture, or take a fixed box.",
-    ),
-]
-Region = Annotated[
-    str | None,
-    typer.Option(
-        metavar="X,Y,W,H",
-        callback=_check_region,
-        help="Track only a face in this part of the picture.",
-    ),
-]
-Sensitivity = Annotated[
-    float, typer.Option(min=0, max=1, help="Higher misses fewer commands; lower makes up fewer.")
-]
-Tracker = Annotated[TrackerName, typer.Option(help="What follows the face.")]
-Engine = Annotated[EngineName, typer.Option(help="What runs the networks.")]
-Threads = Annotated[int, typer.Option(min=1, max=256, help="CPU threads for each network.")]
-Fps = Annotated[
-    float, typer.Option(min=1, max=1000, help="The frame rate of image folders and bare MJPEG.")
-]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines, and nothing else.")]
-
-
-@dataclass(frozen=True, slots=True)
-class HandsFreeOptions:
-    """When a stream's commands count."""
-
-    cooldown: Annotated[
-        float,
-        typer.Option(min=0, metavar="SECONDS", help="Drop a command this soon after the last."),
-    ] = COOLDOWN
-    wake: Annotated[
-        str | None, typer.Option(metavar="PHRASE", help="Read a command only after this phrase.")
-    ] = None
-    listen: Annotated[
-        float, typer.Option(min=0.1, metavar="SECONDS", help="How long the wake phrase lasts.")
-    ] = LISTEN
-    push_to_talk: Annotated[
-        bool, typer.Option("--push-to-talk", help="Read only while the talk button is held.")
-    ] = False
-
-
-@dataclass(frozen=True, slots=True)
-class ReaderOptions:
-    """What reads, and how it finds the mouth."""
-
-    profile: Profiles = None
-    embedding: Embedding = DEFAULT_EMBEDDING
-    model: Model = None
-    grammar: Grammar = None
-    no_grammar: NoGrammar = False
-    words: Words = None
-    decoder: Decoder = None
-    mouth: Mouth = "track"
-    region: Region = None
-    tracker: Tracker = "onnx"
-    engine: Engine = "auto"
-    threads: Threads = 1
-    sensitivity: Sensitivity = SENSITIVITY
-
-    def __post_init__(self) -> None:
-        if self.profile and self.model is not None:
-            raise typer.BadParameter("it cannot go with --model", param_hint="--profile")
-        if self.grammar and self.no_grammar:
-            raise typer.BadParameter("it cannot go with --grammar", param_hint="--no-grammar")
-        if self.model is None and (self.grammar or self.no_grammar or self.words or self.decoder):
-            raise typer.BadParameter("a grammar, a word list or a decoder needs --model")
-        if self.region is not None and self.mouth != "track":
-            raise typer.BadParameter("it needs --mouth track", param_hint="--region")
-
-    def open(
-        self,
-        hands_free: HandsFreeOptions | None = None,
-        profile: Profile | Sequence[Profile] | None = None,
-    ) -> LipReader:
-        """A `profile` that the caller has opened stands in for the one that the options name."""
-        settings = dataclasses.asdict(self) | (dataclasses.asdict(hands_free) if hands_free else {})
-        settings["grammar"] = not settings.pop("no_grammar") and (self.grammar or True)
-        settings["profile"] = profile or self.profile or None
-        try:
-            return LipReader(**settings)
-        except ValueError as error:  # such as "nan", which passes any range
-            raise typer.BadParameter(str(error)) from error
+def open_reader(
+    settings: Settings, profile: Profile | Sequence[Profile] | None = None
+) -> LipReader:
+    """A `profile` that the caller has opened replaces the one that the settings name."""
+    keywords = settings.reader_keywords()
+    keywords["profile"] = profile or settings.profile
+    with usage_errors():
+        return LipReader(**keywords)
 
 
 def require_takes(reader: LipReader) -> None:
-    """Clips put to an empty profile would all be "not sure", which hides the mistake."""
+    """An empty profile would answer "not sure" to every clip, which hides the mistake."""
     for profile in reader.profiles:
         if not profile.knows_a_phrase():
             raise ProfileError(
@@ -173,25 +91,71 @@ def require_takes(reader: LipReader) -> None:
             )
 
 
-def expand(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer each keyword parameter that is a dataclass as one option for each field."""
+def _replace_parameter(
+    command: _Command, name: str, parts: Sequence[inspect.Parameter], build: Callable[..., object]
+) -> _Command:
+    """A command that takes `parts`, from which `build` makes the parameter `name`."""
     signature = inspect.signature(command)
-    groups: dict[str, Any] = {}
-    parameters: list[inspect.Parameter] = []
-    for name, parameter in signature.parameters.items():
-        if dataclasses.is_dataclass(parameter.annotation):
-            groups[name] = parameter.annotation
-            fields = inspect.signature(groups[name]).parameters.values()
-            parameters += [field.replace(kind=field.KEYWORD_ONLY) for field in fields]
-        else:
-            parameters.append(parameter)
+    parameters = [
+        each
+        for parameter in signature.parameters.values()
+        for each in (parts if parameter.name == name else [parameter])
+    ]
 
     @functools.wraps(command)
     def gathered(**values: Any) -> None:
-        for name, group in groups.items():
-            values[name] = group(**{f.name: values.pop(f.name) for f in dataclasses.fields(group)})
-        command(**values)
+        built = build(**{part.name: values.pop(part.name) for part in parts})
+        command(**values, **{name: built})
 
     gathered.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return gathered
+
+
+def _parameter(name: str, defaults: dict[str, object], *, positional: bool) -> inspect.Parameter:
+    option, default = OPTIONS[name], defaults.get(name, _FIELDS[name].default)
+    if option.typed_as is Path and not isinstance(default, Path):  # as `grammar=True`
+        default = None
+    info = (
+        typer.Argument(help=option.help, show_default=not option.secret)
+        if positional
+        else _typer_option(name)
+    )
+    return inspect.Parameter(
+        name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=default,
+        annotation=Annotated[option.typed_as, info],
+    )
+
+
+def _typer_option(name: str) -> Any:
+    option, default = OPTIONS[name], _FIELDS[name].default
+
+    def check(value: Any) -> Any:
+        if option.check and value is not None:
+            with usage_errors():
+                option.check(value)
+        return value
+
+    return typer.Option(
+        f"{flag(name)}/{flag(f'no_{name}')}" if option.negatable else flag(name),
+        help=option.help,
+        metavar=option.metavar,
+        min=option.min,
+        max=option.max,
+        callback=check,
+        envvar=option.envvar,
+        show_default=bool(default) and not option.secret,
+        rich_help_panel=option.topic.value,
+    )
+
+
+# For a command that takes a few single options, and no `Settings`.
+Embedding = Annotated[str, _typer_option("embedding")]
+Sensitivity = Annotated[float, _typer_option("sensitivity")]
+Mouth = Annotated[str, _typer_option("mouth")]
+Region = Annotated[str | None, _typer_option("region")]
+Tracker = Annotated[TrackerName, _typer_option("tracker")]
+Fps = Annotated[float, _typer_option("fps")]
+Json = Annotated[bool, _typer_option("json")]

@@ -4,10 +4,14 @@ import json
 import logging
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
 
 from rich.console import Console, ConsoleOptions, RenderableType
+from rich.progress import track
 from rich.segment import Segment
+
+_Item = TypeVar("_Item")
 
 # Control characters but for tab and newline, and the marks that reverse the direction of text.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e]")
@@ -61,3 +65,11 @@ def print_json(fields: Mapping[str, object]) -> None:
 def describe(text: str | None) -> str:
     """For people. The best guess is left out, so that a wrong one is never taken for an answer."""
     return text or "(not sure)"
+
+
+def steps(items: Sequence[_Item], title: str) -> Iterable[_Item]:
+    """A bar on a terminal, and one line in a log."""
+    if not stderr.is_terminal:
+        stderr.print(title)
+        return items
+    return track(items, title, console=stderr, transient=True)

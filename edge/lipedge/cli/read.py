@@ -9,31 +9,30 @@ from lipedge.cli.output import describe, print_error, print_json, stderr, stdout
 from lipedge.core.errors import LipedgeError
 from lipedge.core.events import to_json
 from lipedge.core.reasons import explain
-from lipedge.sources import DEFAULT_FPS, without_secrets
+from lipedge.settings import Settings, Topic
+from lipedge.sources import without_secrets
 
 
-@options.expand
+@options.with_settings(Topic.READER, Topic.MOUTH, Topic.ENGINE, "fps", "json")
 def command(
     files: Annotated[list[str], typer.Argument(metavar="FILE", help="Videos or image folders.")],
     *,
-    reader_options: options.ReaderOptions,
-    fps: options.Fps = DEFAULT_FPS,
-    json: options.Json = False,
+    settings: Settings,
 ) -> None:
     """Read clips that hold one utterance each."""
     failed = False
-    with reader_options.open() as reader:
+    with options.open_reader(settings) as reader:
         options.require_takes(reader)
         for path in files:
             try:
-                reading = reader.read(path, fps=fps)
+                reading = reader.read(path, fps=settings.fps)
             except LipedgeError as error:
                 failed = True
                 print_error(error)
-                if json:
+                if settings.json:
                     print_json({"path": without_secrets(path), "error": str(error)})
                 continue
-            if json:
+            if settings.json:
                 print_json({"path": path, **to_json(reading)})
             else:
                 name = f"{typer.format_filename(path)}: " if len(files) > 1 else ""

@@ -1,23 +1,24 @@
 """`lipedge record`"""
 
 from contextlib import closing, suppress
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from lipedge.cli import options, serving
-from lipedge.cli.camera import CameraOptions
+from lipedge.cli.camera import open_camera_or_offer_browser
 from lipedge.cli.output import stdout
 from lipedge.engines import engine_loader
 from lipedge.files.word_list import read_word_list
+from lipedge.settings import Settings, Topic
 from lipedge.tools.record.prompts import PromptQueue
 from lipedge.tools.record.recorder import open_recorder
 from lipedge.tracking.choice import open_tracker, parse_mouth
 
 
-@options.expand
+@options.with_settings(Topic.CAMERA, "source", "mouth", "tracker", "port", "lan", "cert", "key")
 def command(
     words: Annotated[
         Path, typer.Argument(help="One phrase to a line, or bedside, car, home or ita-lip.")
@@ -25,42 +26,32 @@ def command(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="A new corpus, or one to add to.")
     ],
-    source: Annotated[
-        str, typer.Option(help="A camera number, `browser` or a URL, as for `run`.")
-    ] = "0",
     speaker: Annotated[str, typer.Option(metavar="NAME", help="Who is speaking.")] = "me",
     takes: Annotated[int, typer.Option(min=1, max=1000, help="Of each word.")] = 10,
     faces: Annotated[
         bool, typer.Option("--faces", help="Keep the whole picture, not only the mouth.")
     ] = False,
-    mouth: options.Mouth = "track",
-    tracker: options.Tracker = "onnx",
-    port: serving.Port = None,
-    lan: serving.Lan = False,
-    cert: serving.Certificate = None,
-    key: serving.Key = None,
     *,
-    camera_options: CameraOptions,
+    settings: Settings,
 ) -> None:
     """Record a corpus, with a page that prompts each word."""
     from lipedge.outputs.web.server import Server
     from lipedge.tools.record.page import RecorderPage
 
-    address = serving.PageOptions(port=port, lan=lan, cert=cert, key=key).address()
     prompts = PromptQueue(read_word_list(words), takes, output, speaker)
     if prompts.prompt is not None:
-        where, engine = parse_mouth(mouth), engine_loader()
-        opening = partial(camera_options.open, source, realtime=True)
+        where, engine = parse_mouth(settings.mouth), engine_loader()
+        paced = replace(settings, realtime=True)
         with (
             suppress(KeyboardInterrupt),  # the ordinary way to stop
-            serving.open_or_offer_browser(opening, "lipedge record --source browser") as camera,
-            closing(open_tracker(where, tracker, engine)) as finder,
+            open_camera_or_offer_browser(paced, "lipedge record --source browser") as camera,
+            closing(open_tracker(where, settings.tracker, engine)) as finder,
             open_recorder(
                 prompts, finder, engine, tracked=where == "track", faces=faces
             ) as recorder,
         ):
             page = RecorderPage(recorder, camera)
-            with Server(page.routes, address) as server:
+            with Server(page.routes, serving.address_of(settings)) as server:
                 serving.announce(server, camera)
                 for _ in recorder.controller.run(camera, [page]):
                     pass

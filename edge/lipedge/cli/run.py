@@ -4,90 +4,46 @@ import os
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
-from pathlib import Path
-from typing import Annotated
 
 import typer
 
 from lipedge.cli import options
-from lipedge.cli.camera import CameraOptions
+from lipedge.cli.camera import open_camera_or_offer_browser
 from lipedge.cli.config import Config
-from lipedge.cli.mqtt import MqttOptions
 from lipedge.cli.output import stderr, stdout
-from lipedge.cli.serving import PageOptions, open_or_offer_browser
-from lipedge.cli.speech import SpeechOptions
-from lipedge.cli.teach_hint import TeachHint
+from lipedge.cli.serving import open_page, open_speech
+from lipedge.cli.teach_display import teach_command
 from lipedge.control.choices import ChoiceStore
 from lipedge.control.controller import Output
 from lipedge.control.watchdog import Watchdog
 from lipedge.core.events import Event, State, Stats
+from lipedge.outputs.mqtt.broker import Broker, MqttError, parse_broker
 from lipedge.outputs.subtitles import SubtitleWriter
 from lipedge.outputs.terminal import Style, Terminal
 from lipedge.pipeline.mouth_stream import MouthStream
-from lipedge.profiles import DEFAULT_PROFILE, Profile, ProfileError
-from lipedge.sources import DEFAULT_FPS
+from lipedge.profiles import Profile, ProfileError, open_profiles
+from lipedge.settings import Settings, Topic
+from lipedge.sources import Source
 from lipedge.sources.browser import BrowserSource
 
 
-@options.expand
-def command(
-    source: Annotated[
-        str,
-        typer.Argument(
-            help="A camera number (0 by default), `browser` for the page's own camera, a v4l2://, "
-            "csi://, rtsp:// or http:// URL, a video or an image folder.",
-            show_default=False,  # One from --config may hold a password.
-        ),
-    ] = "0",
-    *,
-    config: Config = None,
-    reader_options: options.ReaderOptions,
-    hands_free: options.HandsFreeOptions,
-    camera_options: CameraOptions,
-    page_options: PageOptions,
-    speech_options: SpeechOptions,
-    mqtt_options: MqttOptions,
-    fps: options.Fps = DEFAULT_FPS,
-    realtime: Annotated[
-        bool, typer.Option("--realtime", help="Pace a file like a camera.")
-    ] = False,
-    subtitles: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Write what is read to a .srt or .vtt file, as it goes."),
-    ] = None,
-    forget_choices: Annotated[
-        bool,
-        typer.Option(
-            "--forget-choices", help="Undo what was chosen earlier on the page or over MQTT."
-        ),
-    ] = False,
-    quiet: Annotated[
-        bool | None,
-        typer.Option(
-            "--quiet/--no-quiet",
-            envvar="LIPEDGE_QUIET",
-            help="Do not print what is said, unless with --json. On where stdout is the journal.",
-            show_default=False,
-        ),
-    ] = None,
-    json: options.Json = False,
-) -> None:
+@options.with_settings(*Topic, argument="source")
+def command(*, config: Config = None, settings: Settings) -> None:
     """Read a stream, and print each utterance as it ends. With a camera, serve the page too."""
-    broker = mqtt_options.broker()
-    subtitle_writer = SubtitleWriter(subtitles) if subtitles else None
+    broker = _broker(settings)
+    subtitle_writer = SubtitleWriter(settings.subtitles) if settings.subtitles else None
     with suppress(KeyboardInterrupt), ExitStack() as parts:  # the ordinary way to stop a camera
-        opening = partial(camera_options.open, source, realtime=realtime, fps=fps)
-        frames = parts.enter_context(open_or_offer_browser(opening, "lipedge run browser"))
-        is_file = os.path.isfile(source) or os.path.isdir(source)  # noqa: PTH112, PTH113
-        serving = page_options.wanted(frames, camera=frames.live and not is_file)
-        profiles = _profiles(reader_options, hands_free.wake, teachable=serving and frames.live)
-        controller = parts.enter_context(reader_options.open(hands_free, profiles)).controller
+        frames = parts.enter_context(open_camera_or_offer_browser(settings, "lipedge run browser"))
+        is_file = os.path.isfile(settings.source) or os.path.isdir(settings.source)  # noqa: PTH112, PTH113
+        serving = _serves_page(settings, frames, camera=frames.live and not is_file)
+        profiles = _profiles(settings, teachable=serving and frames.live)
+        controller = parts.enter_context(options.open_reader(settings, profiles)).controller
 
         # Each output is a context manager, with an `after_frame` that never waits.
         outputs: list[Output] = []
         if frames.live and (serving or broker):
-            choices = ChoiceStore(controller, reader_options.model)
-            (choices.forget if forget_choices else choices.restore)()
+            choices = ChoiceStore(controller, settings.model)
+            (choices.forget if settings.forget_choices else choices.restore)()
             outputs.append(choices)
         if is_file:
             controller.learn()  # Unlike a camera, a paced file can wait for that.
@@ -95,13 +51,13 @@ def command(
             from lipedge.outputs.mqtt.bridge import Bridge
 
             # A car's broker may well start after we do. A file would be over by then.
-            prefix = mqtt_options.discovery_prefix
+            prefix = settings.home_assistant_prefix if settings.home_assistant else None
             bridge = Bridge(broker, controller, required=not frames.live, discovery_prefix=prefix)
             outputs.append(parts.enter_context(bridge))
-        if speech := parts.enter_context(speech_options.open(controller, serving=serving)):
+        if speech := parts.enter_context(open_speech(settings, controller, serving=serving)):
             outputs.append(speech)
         if serving:
-            page = page_options.open(controller, frames, speech=speech)
+            page = open_page(settings, controller, frames, speech=speech)
             outputs.append(parts.enter_context(page))
         for member in controller.profiles.members if controller.profiles else ():
             if not member.profile.knows_a_phrase():
@@ -112,9 +68,8 @@ def command(
             outputs.append(Watchdog(systemd, controller.vitals, needs_frames=not from_page))
         if subtitle_writer:
             outputs.append(parts.enter_context(subtitle_writer))
-        style = _style(json=json, quiet=quiet)
-        hint = TeachHint(source, reader_options.mouth, reader_options.region, camera_options)
-        teach = None if from_page or is_file else hint.command
+        style = _style(json=settings.json, quiet=settings.quiet)
+        teach = None if from_page or is_file else partial(teach_command, settings)
         terminal = Terminal(
             controller, stdout, stderr, style=style, live=frames.live, teach_command=teach
         )
@@ -123,16 +78,32 @@ def command(
         _require_a_face(controller.run(frames, outputs), frames.name, controller.pipeline.mouths)
 
 
-def _profiles(chosen: options.ReaderOptions, wake: str | None, *, teachable: bool) -> list[Profile]:
+def _broker(settings: Settings) -> Broker | None:
+    if settings.mqtt is None:
+        return None
+    certificates = {"ca": settings.mqtt_ca, "cert": settings.mqtt_cert, "key": settings.mqtt_key}
+    try:
+        return parse_broker(settings.mqtt, name=settings.name, **certificates)
+    except MqttError as error:
+        raise typer.BadParameter(str(error)) from error
+
+
+def _serves_page(settings: Settings, source: Source, *, camera: bool) -> bool:
+    if settings.serve is None:
+        return camera or settings.lan or settings.port is not None
+    if not settings.serve and isinstance(source, BrowserSource):
+        raise typer.BadParameter("the browser's camera needs the page", param_hint="--no-serve")
+    return settings.serve
+
+
+def _profiles(settings: Settings, *, teachable: bool) -> list[Profile]:
     """With a page to teach it on, a profile may be new. Without, it would read nothing."""
-    if chosen.model is not None:
+    if settings.model is not None:
         return []
-    profiles = [
-        Profile.open(name, create=teachable) for name in chosen.profile or [DEFAULT_PROFILE]
-    ]
+    profiles = open_profiles(settings.profile, create=teachable)
     for profile in profiles:
-        if teachable and wake and not profile.phrases():
-            profile.add_phrase(wake)
+        if teachable and settings.wake and not profile.phrases():
+            profile.add_phrase(settings.wake)
         if not teachable and not profile.knows_a_phrase():
             raise ProfileError(
                 f"the profile {profile.name} has no phrase with a take. Teach some with "

@@ -1,25 +1,24 @@
-"""What the commands that serve a page share: the options, and telling the user where it is."""
+"""Starts the page and the voice that the settings ask for, and says where the page is."""
 
 import hashlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
 
-import typer
-
-from lipedge.cli.output import at_terminal, stderr
+from lipedge.cli.output import stderr
 from lipedge.control.controller import Controller
-from lipedge.sources import NoCameraError, Source, browser
+from lipedge.outputs.speech import piper
+from lipedge.outputs.speech.output import SpeechOutput
+from lipedge.outputs.speech.voice import open_voice
+from lipedge.outputs.speech.voice_files import DEFAULT_VOICE
+from lipedge.outputs.web.address import Address
+from lipedge.settings import Settings
+from lipedge.sources import Source, browser
 
 if TYPE_CHECKING:
-    from lipedge.outputs.speech.output import SpeechOutput
-    from lipedge.outputs.web.address import Address
     from lipedge.outputs.web.page import Demo, Page
     from lipedge.outputs.web.server import Server
 
-_PANEL = "The page"
 _CERTIFICATE_WARNING = """\
 A phone will warn that the page is not private, because this device made its own certificate.
   Android: tap Advanced, then Proceed.
@@ -27,120 +26,43 @@ A phone will warn that the page is not private, because this device made its own
   The certificate's SHA-256 is {fingerprint}
 Programs may use plain HTTP and WebSockets on the same port."""
 
-Port = Annotated[
-    int | None,
-    typer.Option(
-        min=0,
-        max=65535,
-        metavar="N",
-        help="The page's port. By default 8765, or a free one if that is taken.",
-        rich_help_panel=_PANEL,
-    ),
-]
-Lan = Annotated[
-    bool,
-    typer.Option(
-        "--lan/--no-lan",
-        help="Let phones on the network in, over HTTPS, with the token in a QR code.",
-        rich_help_panel=_PANEL,
-    ),
-]
-Certificate = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="FILE",
-        help="A PEM certificate for HTTPS, in place of the one that the device makes.",
-        rich_help_panel=_PANEL,
-    ),
-]
-Key = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="FILE", help="Its key, unless that is in the same file.", rich_help_panel=_PANEL
-    ),
-]
+
+def address_of(settings: Settings) -> Address:
+    hosts = tuple(settings.allow_host or ())
+    return Address(settings.port, settings.lan, settings.token, hosts, settings.cert, settings.key)
 
 
-@dataclass(frozen=True, slots=True)
-class PageOptions:
-    serve: Annotated[
-        bool | None,
-        typer.Option(
-            "--serve/--no-serve",
-            help="Serve the page, /events and /metrics. On for a camera, off for a file.",
-            show_default=False,
-            rich_help_panel=_PANEL,
-        ),
-    ] = None
-    port: Port = None
-    lan: Lan = False
-    token: Annotated[
-        str | None,
-        typer.Option(
-            envvar="LIPEDGE_TOKEN",
-            metavar="TEXT",
-            help="Require this token, in place of the device's own.",
-            show_default=False,
-            rich_help_panel=_PANEL,
-        ),
-    ] = None
-    allow_host: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME",
-            help="Answer to this host name too, as behind a proxy. May be repeated.",
-            rich_help_panel=_PANEL,
-        ),
-    ] = None
-    cert: Certificate = None
-    key: Key = None
+@contextmanager
+def open_page(
+    settings: Settings,
+    controller: Controller,
+    source: Source,
+    *,
+    speech: SpeechOutput | None = None,
+    demo: "Demo | None" = None,
+) -> Iterator["Page"]:
+    from lipedge.outputs.web.page import Page
+    from lipedge.outputs.web.server import Server
 
-    def wanted(self, source: Source, *, camera: bool) -> bool:
-        if self.serve is None:
-            return camera or self.lan or self.port is not None
-        if not self.serve and isinstance(source, browser.BrowserSource):
-            raise typer.BadParameter("the browser's camera needs the page", param_hint="--no-serve")
-        return self.serve
-
-    def address(self) -> "Address":
-        from lipedge.outputs.web.address import Address
-
-        if self.key is not None and self.cert is None:
-            raise typer.BadParameter("it needs --cert too", param_hint="--key")
-        hosts = tuple(self.allow_host or ())
-        return Address(self.port, self.lan, self.token, hosts, self.cert, self.key)
-
-    @contextmanager
-    def open(
-        self,
-        controller: Controller,
-        source: Source,
-        *,
-        speech: "SpeechOutput | None" = None,
-        demo: "Demo | None" = None,
-    ) -> Iterator["Page"]:
-        from lipedge.outputs.web.page import Page
-        from lipedge.outputs.web.server import Server
-
-        page = Page(controller, source, speech=speech, demo=demo)
-        with Server(page.routes, self.address()) as server:
-            announce(server, source)
-            yield page
+    page = Page(controller, source, speech=speech, demo=demo)
+    with Server(page.routes, address_of(settings)) as server:
+        announce(server, source)
+        yield page
 
 
-def open_or_offer_browser(open_source: Callable[[], Source], command: str) -> Source:
-    """With no camera, ask a user who is at the terminal. Tell any other to run `command`."""
-    try:
-        return open_source()
-    except NoCameraError as error:
-        if not at_terminal():
-            raise NoCameraError(
-                f"{error} Or use the camera of a phone or a browser, with `{command}`."
-            ) from error
-        stderr.print(f"{error}\n`{command}` uses the camera of a phone or a browser.")
-        if not typer.confirm("Do that now?", default=True, err=True):
-            raise typer.Exit(1) from error
-    return browser.BrowserSource()
+@contextmanager
+def open_speech(
+    settings: Settings, controller: Controller, *, serving: bool
+) -> Iterator[SpeechOutput | None]:
+    """None if nothing could use a voice."""
+    if not (settings.speak or settings.voice or (serving and piper.is_installed())):
+        yield None
+        return
+    with (
+        closing(open_voice(settings.voice or DEFAULT_VOICE)) as voice,
+        closing(SpeechOutput(controller, voice, aloud=settings.speak)) as speech,
+    ):
+        yield speech
 
 
 def announce(server: "Server", source: Source) -> None:

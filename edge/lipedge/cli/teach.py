@@ -6,19 +6,17 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from lipedge.cli import options
-from lipedge.cli.camera import CameraOptions
+from lipedge.cli.camera import open_camera
 from lipedge.cli.output import stderr
 from lipedge.cli.profile_words import count, parse_payload
-from lipedge.cli.teach_display import TeachReport, TerminalPrompter
-from lipedge.cli.teach_hint import TeachHint
-from lipedge.cli.teach_options import LessonOptions, RowOptions
+from lipedge.cli.teach_display import TeachReport, TerminalPrompter, teach_command
 from lipedge.core.errors import LipedgeError
-from lipedge.crops.features import DEFAULT_EMBEDDING
 from lipedge.files.clips import Clip, in_split, of_speaker, read_clips
 from lipedge.profiles import (
     DEFAULT_PROFILE,
@@ -34,7 +32,7 @@ from lipedge.profiles.opposites import opposite_of
 from lipedge.profiles.patterns import parse_pattern, slot_name
 from lipedge.profiles.values import check_intent
 from lipedge.reader import LipReader
-from lipedge.sources import DEFAULT_FPS
+from lipedge.settings import Settings, Topic
 from lipedge.tools.teach.lesson import Lesson
 from lipedge.tools.teach.phrase_list import check_room, distinct, parse_phrases, read_phrases
 from lipedge.tools.teach.table import TableTeacher
@@ -42,46 +40,92 @@ from lipedge.tools.teach.table import TableTeacher
 log = logging.getLogger(__name__)
 
 _COUNTDOWN = 2.0  # seconds
+_CAMERA, _TABLE = "From a camera", "From a table"
 
 
 @dataclass(frozen=True, slots=True)
-class ProfileOptions:
-    """Where the takes go, and how the mouth is found for them."""
+class LessonOptions:
+    phrase_file: Annotated[
+        Path | None,
+        typer.Option(
+            "--phrases", metavar="FILE", help="One phrase a line.", rich_help_panel=_CAMERA
+        ),
+    ] = None
+    takes: Annotated[
+        int,
+        typer.Option(min=1, max=50, help="Takes to add to each phrase.", rich_help_panel=_CAMERA),
+    ] = 3
+    not_a_command: Annotated[
+        bool,
+        typer.Option(
+            "--not-a-command", help="The phrases are things to ignore.", rich_help_panel=_CAMERA
+        ),
+    ] = False
+    talk: Annotated[
+        int,
+        typer.Option(
+            min=0,
+            max=300,
+            metavar="SECONDS",
+            help="Record this much ordinary talk, to be ignored from now on.",
+            rich_help_panel=_CAMERA,
+        ),
+    ] = 0
+    intent: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="A name for the phrase's events to carry.", rich_help_panel=_CAMERA
+        ),
+    ] = None
+    payload: Annotated[
+        str | None,
+        typer.Option(
+            metavar="JSON", help="A small value for them to carry.", rich_help_panel=_CAMERA
+        ),
+    ] = None
+    slot: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help='The phrases are values of this slot, for a pattern such as "call {name}".',
+            rich_help_panel=_CAMERA,
+        ),
+    ] = None
+    countdown: Annotated[
+        float | None,
+        typer.Option(
+            min=0,
+            max=30,
+            metavar="SECONDS",
+            help="Before a phrase. By default 2 for a camera, and none for a recording.",
+            rich_help_panel=_CAMERA,
+        ),
+    ] = None
 
-    profile: Annotated[
-        str, typer.Option(metavar="NAME|PATH", help="The profile to add to. A new one is made.")
-    ] = DEFAULT_PROFILE
-    embedding: options.Embedding = DEFAULT_EMBEDDING
-    mouth: options.Mouth = "track"
-    region: options.Region = None
-    tracker: options.Tracker = "onnx"
-    engine: options.Engine = "auto"
-    threads: options.Threads = 1
 
-    @contextmanager
-    def open(self, report: TeachReport) -> Iterator[tuple[LipReader, Profile]]:
-        """However teaching ends, say what the profile now holds."""
-        new = not profile_path(self.profile).exists()
-        profile = Profile.open(self.profile, create=True)
-        settings: dict[str, Any] = dataclasses.asdict(self) | {"profile": profile}
-        try:
-            with LipReader(**settings) as reader:
-                try:
-                    yield reader, profile
-                except KeyboardInterrupt:
-                    report.problem(LipedgeError("stopped early. The finished takes are kept."))
-                except LipedgeError as error:
-                    report.problem(error)
-                if profile.takes():
-                    report.conclude(profile, reader.review())
-        finally:
-            # An empty profile would turn `run`'s "teach first" into silence.
-            with suppress(ProfileError):
-                if new and not profile.phrases() and not profile.takes():
-                    delete_profile(self.profile)
+@dataclass(frozen=True, slots=True)
+class RowOptions:
+    table: Annotated[
+        Path | None,
+        typer.Option(
+            "--from",
+            metavar="CSV",
+            help='Add every row as a take. An empty text is "not a command".',
+            rich_help_panel=_TABLE,
+        ),
+    ] = None
+    speaker: Annotated[
+        str | None, typer.Option(help="Only this speaker's rows.", rich_help_panel=_TABLE)
+    ] = None
+    split: Annotated[
+        str | None, typer.Option(help="Only this split's rows.", rich_help_panel=_TABLE)
+    ] = None
 
 
 @options.expand
+@options.with_settings(
+    Topic.MOUTH, Topic.ENGINE, Topic.CAMERA, "embedding", "source", "fps", "json"
+)
 def command(
     phrases: Annotated[
         list[str] | None,
@@ -90,21 +134,22 @@ def command(
             help='Quote each one, or a pattern such as "call {name}". With none, you are asked.',
         ),
     ] = None,
+    profile: Annotated[
+        str, typer.Option(metavar="NAME|PATH", help="The profile to add to. A new one is made.")
+    ] = DEFAULT_PROFILE,
     *,
-    target: ProfileOptions,
     wanted: LessonOptions,
-    camera: CameraOptions,
     rows: RowOptions,
-    fps: options.Fps = DEFAULT_FPS,
-    json: options.Json = False,
+    settings: Settings,
 ) -> None:
     """Teach your own phrases, from the camera or from a table of clips."""
-    report = TeachReport(json=json)
+    report = TeachReport(json=settings.json)
+    names_a_camera = settings.of(Topic.CAMERA) or "source" in settings.given()
     if rows.table is None:
         if rows != RowOptions():
             raise typer.BadParameter("--speaker and --split need --from")
-        _from_camera(phrases or [], wanted, camera, fps, target, report)
-    elif phrases or wanted != LessonOptions() or camera != CameraOptions():
+        _from_camera(phrases or [], profile, wanted, settings, report)
+    elif phrases or wanted != LessonOptions() or names_a_camera:
         raise typer.BadParameter(
             "the table says what to teach, so it cannot go with phrases or a camera's options",
             param_hint="--from",
@@ -112,10 +157,33 @@ def command(
     else:
         clips = _chosen(read_clips(rows.table, report.problem), rows)
         check_room((clip.text for clip in clips), len(clips))
-        with target.open(report) as (reader, profile):
-            teacher = TableTeacher(reader, profile, fps)
-            report.rows(clips, teacher.teach)
+        with _open_profile(profile, settings, report) as (reader, opened):
+            report.rows(clips, TableTeacher(reader, opened, settings.fps).teach)
     raise typer.Exit(int(report.failed))
+
+
+@contextmanager
+def _open_profile(
+    name: str, settings: Settings, report: TeachReport
+) -> Iterator[tuple[LipReader, Profile]]:
+    """However teaching ends, say what the profile now holds."""
+    new = not profile_path(name).exists()
+    profile = Profile.open(name, create=True)
+    try:
+        with options.open_reader(settings, profile) as reader:
+            try:
+                yield reader, profile
+            except KeyboardInterrupt:
+                report.problem(LipedgeError("stopped early. The finished takes are kept."))
+            except LipedgeError as error:
+                report.problem(error)
+            if profile.takes():
+                report.conclude(profile, reader.review())
+    finally:
+        # With an empty profile left behind, `run` would not say that teaching comes first.
+        with suppress(ProfileError):
+            if new and not profile.phrases() and not profile.takes():
+                delete_profile(name)
 
 
 def _chosen(clips: list[Clip], rows: RowOptions) -> list[Clip]:
@@ -129,22 +197,17 @@ def _chosen(clips: list[Clip], rows: RowOptions) -> list[Clip]:
 
 
 def _from_camera(
-    given: list[str],
-    wanted: LessonOptions,
-    camera: CameraOptions,
-    fps: float,
-    target: ProfileOptions,
-    report: TeachReport,
+    given: list[str], name: str, wanted: LessonOptions, settings: Settings, report: TeachReport
 ) -> None:
     check_intent(wanted.intent)
     payload = parse_payload(wanted.payload)
     slot = None if wanted.slot is None else slot_name(wanted.slot)
-    if wanted.source == "browser":
+    if settings.source == "browser":
         raise typer.BadParameter(
             "teach on the page of `lipedge run browser`", param_hint="--source"
         )
-    if profile_path(target.profile).exists():
-        Profile.open(target.profile)  # Say that it is damaged before any phrases are typed.
+    if profile_path(name).exists():
+        Profile.open(name)  # Say that it is damaged before any phrases are typed.
     patterns = [parse_pattern(text)[0] for text in given if is_pattern(text)]
     phrases = _phrases([text for text in given if not is_pattern(text)], wanted, ask=not patterns)
     has_intent = wanted.intent is not None or wanted.payload is not None
@@ -153,7 +216,10 @@ def _from_camera(
     if wanted.not_a_command and (slot or patterns):
         raise typer.BadParameter("a pattern or a slot's value cannot be --not-a-command")
 
-    with camera.open(wanted.source, fps=fps) as source, target.open(report) as (reader, profile):
+    with (
+        open_camera(settings) as source,
+        _open_profile(name, settings, report) as (reader, profile),
+    ):
         earlier = {phrase.id for phrase in profile.phrases() if phrase.takes}
         added = [profile.add_pattern(text, wanted.intent, payload) for text in patterns]
         parts = [part.text for each in added for part in profile.contents().untaught(each)]
@@ -176,10 +242,10 @@ def _from_camera(
                     profile.add_values(slot, [text])
         if wanted.talk:
             report.talk(lesson.hear_talk(wanted.talk))
-        hint = TeachHint(wanted.source if source.live else "0", target.mouth, target.region, camera)
-        report.empty_slots(profile, added, hint)
+        camera = settings if source.live else dataclasses.replace(settings, source="0")
+        report.empty_slots(profile, added, camera)
         if opposites := _opposites(profile, earlier):
-            later = hint.command(profile, "--not-a-command", "--", *opposites)
+            later = teach_command(camera, profile, "--not-a-command", "--", *opposites)
             if report.offer_opposites(opposites, later, ask=source.live):
                 for text in opposites:
                     outcomes = lesson.teach(text, wanted.takes, command=False)

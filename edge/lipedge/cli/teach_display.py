@@ -10,13 +10,15 @@ from contextlib import suppress
 import typer
 from rich.progress import track
 
+from lipedge.cli.options import flag
 from lipedge.cli.output import at_terminal, print_error, print_json, stderr, stdout
 from lipedge.cli.profile_words import count, summary
-from lipedge.cli.teach_hint import TeachHint, profile_argument
 from lipedge.core.errors import LipedgeError
 from lipedge.files.clips import Clip
-from lipedge.profiles import Pattern, Profile
+from lipedge.profiles import Pattern, Profile, list_profiles, profiles_folder
 from lipedge.recognisers.phrases.review import Review
+from lipedge.settings import Settings, Topic
+from lipedge.sources import without_secrets
 from lipedge.tools.teach.lesson import TRIES
 from lipedge.tools.teach.outcomes import Added, Failed, Known, Outcome
 
@@ -104,11 +106,13 @@ class TeachReport:
         else:
             self.problem(LipedgeError("no talk was seen, so none was kept"))
 
-    def empty_slots(self, profile: Profile, patterns: Sequence[Pattern], hint: TeachHint) -> None:
+    def empty_slots(
+        self, profile: Profile, patterns: Sequence[Pattern], settings: Settings
+    ) -> None:
         contents = profile.contents()
         for slot in dict.fromkeys(part.slot for pattern in patterns for part in pattern.slots):
             if not contents.taught_values(slot):
-                command = hint.command(profile, "--slot", slot, "VALUE...")
+                command = teach_command(settings, profile, "--slot", slot, "VALUE...")
                 stderr.print(f"To give {{{slot}}} its values: {command}")
 
     def offer_opposites(self, opposites: Sequence[str], command: str, *, ask: bool) -> bool:
@@ -126,7 +130,7 @@ class TeachReport:
         for message in review.messages():
             log.warning("%s", message)
         if review.bad_takes:
-            name = shlex.quote(profile_argument(profile))
+            name = shlex.quote(_profile_argument(profile))
             stderr.print(f"To remove a take: lipedge profile remove {name} --take ID")
         self._say(f"{summary(profile)}, in {profile.path}")
         if self._json:
@@ -143,3 +147,19 @@ class TeachReport:
     def _say(self, line: str) -> None:
         if not self._json:
             stdout.print(line)
+
+
+def teach_command(settings: Settings, profile: Profile, *more: str) -> str:
+    """A command line to paste. It repeats the options that decide how a take is filmed."""
+    given = {"profile": _profile_argument(profile)}
+    if "source" in settings.given():
+        given["source"] = without_secrets(settings.source)
+    given |= settings.of(Topic.MOUTH, Topic.CAMERA)
+    words = [word for name, value in given.items() for word in (flag(name), str(value))]
+    return shlex.join(["lipedge", "teach", *words, *more])
+
+
+def _profile_argument(profile: Profile) -> str:
+    """Its name if that finds it, and otherwise its path."""
+    named = profile.path.parent == profiles_folder().absolute() and profile.name in list_profiles()
+    return profile.name if named else str(profile.path)

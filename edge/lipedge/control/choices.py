@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 from collections.abc import Sequence
 from concurrent.futures import Future
 from pathlib import Path
@@ -40,10 +41,10 @@ class ChoiceStore:
     A start with other settings has a file of its own, so what is typed always wins.
     """
 
-    def __init__(self, controller: Controller, model: str | None) -> None:
+    def __init__(self, controller: Controller, model: str | os.PathLike[str] | None) -> None:
         self._controller = controller
         self._given = self._saved = self._now()
-        settings = json.dumps([model, self._given.model_dump(mode="json")])
+        settings = json.dumps([model and os.fspath(model), self._given.model_dump(mode="json")])
         self._path = profiles_folder() / ".choices" / f"{sha256(settings.encode())[:16]}.json"
         self._region: SavedChoices | None = None  # waits for a frame, to learn the picture's size
         self._picture: tuple[int, int] | None = None

@@ -21,7 +21,7 @@ from lipedge.profiles.names import (
     profiles_folder,
 )
 from lipedge.profiles.patterns import FixedPart, Pattern, SlotPart, SlotValue
-from lipedge.profiles.profile import Profile
+from lipedge.profiles.profile import Profile, Profiles, open_profiles
 from lipedge.profiles.spelling import phrase_key
 from lipedge.profiles.values import Phrase, PhraseRef, Take, is_pattern, phrase_text
 
@@ -37,6 +37,7 @@ __all__ = [
     "PhraseRef",
     "Profile",
     "ProfileError",
+    "Profiles",
     "SlotPart",
     "SlotValue",
     "Take",
@@ -44,6 +45,7 @@ __all__ = [
     "delete_profile",
     "is_pattern",
     "list_profiles",
+    "open_profiles",
     "phrase_key",
     "phrase_text",
     "profile_name",

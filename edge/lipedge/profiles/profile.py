@@ -2,7 +2,8 @@
 
 import json
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime, timezone
@@ -301,6 +302,17 @@ class Profile:
         with database.writing(self.path) as opened:
             yield Tables(opened, self.path)
         self._changes += 1
+
+
+Profiles = NameOrPath | Profile | Sequence[NameOrPath | Profile]
+
+
+def open_profiles(profiles: Profiles | None, *, create: bool = False) -> list[Profile]:
+    """Open one profile or several. None is the default profile."""
+    if profiles is None:
+        profiles = DEFAULT_PROFILE
+    given = [profiles] if isinstance(profiles, str | os.PathLike | Profile) else profiles
+    return [p if isinstance(p, Profile) else Profile.open(p, create=create) for p in given]
 
 
 def missing_error(profile: NameOrPath, folder: Path | None) -> ProfileError:

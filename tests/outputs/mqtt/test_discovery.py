@@ -25,7 +25,9 @@ def test_the_select_offers_each_profile_and_the_ones_in_use_together():
 
 
 def test_names_in_any_script_give_valid_and_distinct_topics():
-    topics = {discovery_topic(f"lipedge/{name}") for name in ("车", "家", "a.b", "a-b")}
+    topics = {
+        discovery_topic(f"lipedge/{name}", "homeassistant") for name in ("车", "家", "a.b", "a-b")
+    }
     assert len(topics) == 4
     assert all(re.fullmatch(r"homeassistant/device/[a-zA-Z0-9_-]+/config", t) for t in topics)
 

@@ -14,7 +14,6 @@ from typing import get_args
 from lipedge.core.events import StateName
 from lipedge.profiles import Contents
 
-DEFAULT_PREFIX = "homeassistant"
 NO_INTENT = "command"  # the event type of a command that has no intent
 
 # An empty result is no event, so "not sure" and captions never start an automation. An intent that
@@ -44,7 +43,7 @@ def intents_of(profiles: Iterable[Contents]) -> list[str]:
     return sorted(intent for intent in intents if intent)
 
 
-def discovery_topic(device_topic: str, prefix: str = DEFAULT_PREFIX) -> str:
+def discovery_topic(device_topic: str, prefix: str) -> str:
     """An empty retained message to this topic removes the device from Home Assistant."""
     return f"{prefix}/device/{_device_id(device_topic)}/config"
 
