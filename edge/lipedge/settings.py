@@ -16,7 +16,7 @@ from typing import Annotated, Any, get_args
 from lipedge.core.events import PixelBox
 from lipedge.core.sensitivity import SENSITIVITY
 from lipedge.crops.features import DEFAULT_EMBEDDING
-from lipedge.engines import EngineName
+from lipedge.engines import engine_name
 from lipedge.models.folder import SHIPPED_MODELS
 from lipedge.pipeline.hands_free import COOLDOWN, LISTEN
 from lipedge.profiles import Profiles
@@ -184,7 +184,16 @@ class ReaderSettings:
     ] = None
     tracker: Annotated[TrackerName, Option(Topic.MOUTH, "What follows the face.")] = "onnx"
 
-    engine: Annotated[EngineName, Option(Topic.ENGINE, "What runs the networks.")] = "auto"
+    engine: Annotated[
+        str,
+        Option(
+            Topic.ENGINE,
+            "What runs the networks: auto, cpu, tensorrt, or an execution provider such as cuda, "
+            "openvino or coreml. `lipedge doctor` lists those that are installed.",
+            "NAME",
+            check=engine_name,
+        ),
+    ] = "auto"
     threads: Annotated[
         int, Option(Topic.ENGINE, "CPU threads for each network.", min=1, max=256)
     ] = 1

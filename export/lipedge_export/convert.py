@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lipedge.engines import EngineName, engine_loader
+from lipedge.engines import engine_loader
+from lipedge.engines.choice import start_backend
 from lipedge.models.folder import Precision
 from lipedge_calibration.gate import compare
 from lipedge_calibration.recordings import Footage
@@ -30,7 +31,7 @@ class ExportSettings:
     precision: Precision
     ranges: RangeMethod = "percentile"
     budget: float = BUDGET
-    engine: EngineName = "cpu"
+    engine: str = "cpu"
 
 
 def export(
@@ -70,7 +71,9 @@ def _check_request(subject: Subject, footage: Footage, precision: Precision) -> 
 def _export(
     subject: Subject, footage: Footage, settings: ExportSettings, draft: Path, steps: Steps
 ) -> ExportReport:
-    precision, load = settings.precision, engine_loader(settings.engine)
+    precision, engine = settings.precision, settings.engine
+    # With no parity check, during which the CPU would answer and be timed too.
+    load = engine_loader(engine) if engine == "auto" else start_backend(engine)
     aim = subject.aims[precision]
     learnt = survey(subject, footage.for_ranges, "Clips for the ranges", steps)
     checked = survey(subject, footage.for_checks, "Clips for the checks", steps)

@@ -5,7 +5,7 @@ import pytest
 
 from lipedge.core.errors import EngineError
 from lipedge.engines import choice
-from lipedge.engines.tensorrt.loader import TensorRtLoader
+from lipedge.engines.tensorrt.backend import TensorRtBackend
 from tests.gpu import double
 from tests.graphs import write_graph
 
@@ -33,7 +33,7 @@ def gpu(request):
         request.getfixturevalue("device")
         return
     try:
-        TensorRtLoader()
+        TensorRtBackend()
     except EngineError as error:
         pytest.skip(f"needs TensorRT and a GPU: {str(error).split('.')[0]}")
 

@@ -7,25 +7,28 @@ import pytest
 from lipedge.cli.build import command
 from lipedge.core.errors import EngineError
 from lipedge.crops.features import features_graph
-from lipedge.engines import engine_loader, onnx_runtime
+from lipedge.engines import engine_loader, engine_name, onnx_runtime
+from lipedge.engines.choice import start_backend, wrapping_engines
 from lipedge.engines.parity import TRIAL_RUNS
+from lipedge.engines.tensorrt.backend import TensorRtBackend
 from lipedge.engines.tensorrt.cuda import Cuda
-from lipedge.engines.tensorrt.loader import TensorRtLoader
 from tests.graphs import random_inputs
+
+CUDA = "CUDAExecutionProvider"
 
 
 @pytest.fixture(autouse=True)
 def cpu_only(monkeypatch, caplog):
     caplog.set_level(logging.INFO, "lipedge")
     monkeypatch.setitem(sys.modules, "tensorrt", None)
-    if onnx_runtime.CUDA in onnx_runtime.import_onnxruntime().get_available_providers():
+    if CUDA in onnx_runtime.import_onnxruntime().get_available_providers():
         pytest.skip("these tests need the ONNX Runtime that has no CUDA provider")
 
 
 @pytest.fixture
 def cuda_that_does_not_load(monkeypatch):
     """ONNX Runtime then does as it does without cuDNN: it takes the CPU, and raises nothing."""
-    providers = [onnx_runtime.CUDA, onnx_runtime.CPU]
+    providers = [CUDA, onnx_runtime.CPU]
     monkeypatch.setattr(
         onnx_runtime.import_onnxruntime(), "get_available_providers", lambda: providers
     )
@@ -59,12 +62,12 @@ def test_auto_moves_only_the_graph_that_tensorrt_cannot_take(device, graph, capl
     device.fail_next("build_serialized_network")
     inputs = random_inputs(graph)
     assert np.array_equal(load(graph).run(inputs)["y"], 2 * inputs["x"])
-    load(graph).close()
+    load(features_graph()).close()
     assert load.name == "tensorrt+cpu"
     assert "Trying the next engine" in caplog.text
 
 
-@pytest.mark.parametrize("name", ["cuda", "tensorrt", "tensorrt-graphs"])
+@pytest.mark.parametrize("name", ["cuda", "tensorrt", "tensorrt-graphs", "directml"])
 def test_named_engine_that_is_not_installed_is_an_error(name):
     with pytest.raises(EngineError, match=f"the {name} engine cannot start: .*install"):
         engine_loader(name)
@@ -78,6 +81,55 @@ def test_silent_fallback_of_the_cuda_provider_is_caught(cuda_that_does_not_load,
     load(graph)
     assert load.name == "cpu"
     assert not capsys.readouterr().out
+
+
+def test_cuda_libraries_from_pip_are_loaded_before_the_first_graph(
+    cuda_that_does_not_load, monkeypatch, capsys
+):
+    runtime = onnx_runtime.import_onnxruntime()
+    monkeypatch.setattr(runtime, "preload_dlls", lambda: print("preloaded"), raising=False)
+    engine_loader("cpu")
+    assert capsys.readouterr() == ("", "")
+    engine_loader("cuda")
+    assert capsys.readouterr() == ("", "preloaded\n")
+    monkeypatch.delattr(runtime, "preload_dlls")  # as in the releases for JetPack 6
+    assert engine_loader("cuda").name == "cuda"
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        (" OpenVINO:GPU", "openvino:gpu"),
+        ("OpenVINOExecutionProvider", "openvino"),
+        ("DmlExecutionProvider", "directml"),
+        ("CPUExecutionProvider", "cpu"),
+        ("TensorrtExecutionProvider", "ort-tensorrt"),
+        ("TensorRT", "tensorrt"),
+    ],
+)
+def test_engine_may_be_named_as_onnx_runtime_names_it(typed, name):
+    assert engine_name(typed) == name
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        ("abacus", "'abacus' is not one of the engines auto, cpu, .*openvino"),
+        ("", "not one of"),
+        ("azure", "not one of"),  # It would send the pictures to a web service.
+        ("cpu:gpu", "no choice of device"),
+        ("openvino:tpu", "must be one of gpu, cpu, npu"),
+    ],
+)
+def test_unknown_engine_or_device_is_refused(typed, cause):
+    with pytest.raises(ValueError, match=cause):
+        engine_loader(typed)
+
+
+def test_engines_are_wrapped_only_while_that_is_asked(graph):
+    with wrapping_engines(lambda chosen, path, engine: (chosen.name, path)):
+        assert engine_loader("cpu")(graph) == ("cpu", graph)
+    assert doubles(engine_loader("cpu")(graph), graph, 1) == [True]
 
 
 def test_real_cuda_bindings_with_no_driver_give_a_clear_error():
@@ -104,15 +156,16 @@ def doubles(engine, graph, runs):
     return right
 
 
+@pytest.mark.parametrize("name", ["auto", "tensorrt"])
 @pytest.mark.parametrize("skew", [1.01, np.nan])
-def test_auto_never_gives_the_outputs_of_a_wrong_engine(device, graph, cache, caplog, skew):
-    device.skew = skew
-    assert all(doubles(engine_loader("auto")(graph), graph, TRIAL_RUNS + 2))
-    assert "failed its check" in caplog.text and not list(cache.glob("*.plan"))
-    load = engine_loader("auto")
+def test_outputs_of_a_wrong_engine_are_never_given(device, graph, cache, caplog, name, skew):
+    device.skew, load = skew, engine_loader(name)
+    assert all(doubles(load(graph), graph, TRIAL_RUNS + 2)) and load.name == "cpu"
+    assert "failed its check on tensorrt" in caplog.text and not list(cache.glob("*.plan"))
+    device.calls.clear()
+    load = engine_loader(name)
     assert all(doubles(load(graph), graph, 1)) and load.name == "cpu"
-    with pytest.raises(EngineError, match=r"failed its check.*lipedge build"):
-        engine_loader("tensorrt")(graph)
+    assert not device.calls["build_serialized_network"]
 
 
 def test_engine_that_passed_is_trusted_until_it_is_built_again(device, graph):
@@ -121,7 +174,7 @@ def test_engine_that_passed_is_trusted_until_it_is_built_again(device, graph):
         engine.run(random_inputs(graph))
     device.skew = 2  # It shows which of the two answers.
     assert doubles(engine, graph, 1) == doubles(engine_loader("auto")(graph), graph, 1) == [False]
-    TensorRtLoader().build(graph)
+    TensorRtBackend().build(graph)
     assert doubles(engine_loader("auto")(graph), graph, 1) == [True]
 
 
@@ -133,12 +186,20 @@ def test_engine_that_fails_the_check_of_build_is_not_used(device):
         return load.name
 
     device.skew = 1.01
-    with pytest.raises(EngineError, match="deleted"):
+    with pytest.raises(EngineError, match="does not give the CPU's outputs"):
         build()
-    with pytest.raises(EngineError, match="failed its check"):
-        engine_loader("tensorrt")(features_graph())
+    named = engine_loader("tensorrt")
+    named(features_graph())
+    assert named.name == "cpu"
     device.skew = 1
     assert build() == "tensorrt"
+
+
+@pytest.mark.parametrize("name", ["cpu", "tensorrt", "tensorrt-graphs"])
+def test_profile_names_the_operators_of_each_run(device, graph, name):
+    runs = start_backend(name).profile(graph, [random_inputs(graph)] * 3)
+    assert [sorted(operator.name for operator in run) for run in runs] == [["next_state", "y"]] * 3
+    assert 0 < sum(operator.seconds for run in runs for operator in run) < 60
 
 
 def test_missing_dla_compiler_is_named(monkeypatch, tmp_path):

@@ -26,6 +26,10 @@ class IProgressMonitor:
     pass
 
 
+class IProfiler:
+    pass
+
+
 class _Object:
     """Counted while it lives. Like the real ones, it must go before the object that made it."""
 
@@ -163,6 +167,7 @@ class ICudaEngine(_Object):
         super().__init__(logger, runtime)
         onnxruntime = import_onnxruntime()
         self._session = onnxruntime.InferenceSession(graph, session_options(), providers=[CPU])
+        self._layers = [node.name for node in onnx.load_from_string(graph).graph.node]
         self._inputs = [value.name for value in self._session.get_inputs()]
         # Outputs first: nothing promises an order.
         values = [*self._session.get_outputs(), *self._session.get_inputs()]
@@ -189,6 +194,8 @@ class ICudaEngine(_Object):
 
 
 class IExecutionContext(_Object):
+    profiler = None
+
     def __init__(self, logger, engine):
         super().__init__(logger, engine)
         self._addresses = {}
@@ -217,6 +224,10 @@ class IExecutionContext(_Object):
         assert all(a[1] <= b[0] for a, b in itertools.pairwise(spans)), "they overlap"
         self._warm, alive = True, weakref.ref(self)
         stream.put(lambda: alive()._compute(sizes))
+        if self.profiler:
+            assert isinstance(self.profiler, IProfiler)
+            for name in engine._layers:
+                self.profiler.report_layer_time(name, 0.25)
         return True
 
     def _compute(self, sizes):
@@ -237,7 +248,15 @@ def nptype(trt_type):
 
 
 PLAIN = [TensorIOMode, DataType, BuilderFlag, MemoryPoolType, NetworkDefinitionCreationFlag]
-PLAIN += [ILogger, IProgressMonitor, ITimingCache, INetworkDefinition, OnnxParser, nptype]
+PLAIN += [
+    ILogger,
+    IProfiler,
+    IProgressMonitor,
+    ITimingCache,
+    INetworkDefinition,
+    OnnxParser,
+    nptype,
+]
 ON_DEVICE = [Builder, IBuilderConfig, Runtime, ICudaEngine, IExecutionContext]
 
 

@@ -11,9 +11,9 @@ from rich.table import Table
 from typer.core import TyperGroup
 
 from lipedge.cli import options
+from lipedge.cli.export import parse_engine
 from lipedge.cli.output import print_json, stderr, stdout
 from lipedge.crops.features import DEFAULT_EMBEDDING
-from lipedge.engines import EngineName
 from lipedge.files.atomic import write_whole
 from lipedge.files.clips import in_split, read_clips
 from lipedge.models.folder import Precision
@@ -58,6 +58,10 @@ def _some_of(choices: Any, text: str) -> Any:
     return typer.Option(metavar=allowed, callback=check, help=f"{text} {_AGAIN}")
 
 
+def _engines(values: list[str] | None) -> list[str]:
+    return [parse_engine(name) for value in values or () for name in value.split(",")]
+
+
 @command.command(
     help=_HELP, epilog="`lipedge bench compare A.json B.json ...` sets reports side by side."
 )
@@ -75,7 +79,10 @@ def measure(
     precision: Annotated[
         list[str] | None, _some_of(Precision, "Export each model, or the lip encoder, to it.")
     ] = None,
-    engine: Annotated[list[str] | None, _some_of(EngineName, "What runs the networks.")] = None,
+    engine: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", callback=_engines, help=f"What runs the networks. {_AGAIN}"),
+    ] = None,
     threads: Annotated[
         list[int] | None, typer.Option(min=1, max=256, help=f"For each network. {_AGAIN}")
     ] = None,

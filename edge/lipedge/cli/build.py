@@ -2,15 +2,18 @@
 
 import time
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+from lipedge.cli.export import parse_engine
 from lipedge.cli.output import stderr, stdout
 from lipedge.core.errors import EngineError
 from lipedge.crops.features import DEFAULT_EMBEDDING
-from lipedge.engines.tensorrt.loader import TensorRtLoader
+from lipedge.engines.choice import start_accelerator
+from lipedge.engines.parity import Accelerator, Verdict, drift_fault
+from lipedge.engines.tensorrt.backend import TensorRtBackend
 
 
 def command(
@@ -18,58 +21,65 @@ def command(
         list[str] | None,
         typer.Argument(
             metavar="[MODEL]...",
-            help="Models' names or folders. The shipped lip encoder is always built.",
+            help="Models' names or folders. The shipped lip encoder is always included.",
         ),
     ] = None,
-    tracker: Annotated[bool, typer.Option(help="Build the tracker's engines too.")] = True,
+    tracker: Annotated[bool, typer.Option(help="Include the tracker's graphs.")] = True,
     engine: Annotated[
-        Literal["tensorrt", "tensorrt-graphs"],
-        typer.Option(help="How the check runs them. Both use the same engines."),
+        str,
+        typer.Option(
+            metavar="NAME",
+            parser=parse_engine,
+            help="`tensorrt`, `tensorrt-graphs`, or a provider such as `openvino`.",
+        ),
     ] = "tensorrt",
     force: Annotated[bool, typer.Option("--force", help="Build those in the cache again.")] = False,
 ) -> None:
-    """Build TensorRT engines ahead of time, on the device, and check them against the CPU."""
+    """Check an engine against the CPU ahead of time, on the device. Build TensorRT's engines."""
     from lipedge.cli.export_source import open_export_source
     from lipedge_export.engine_parity import engine_parity
     from lipedge_export.targets import PHRASES, TRACKER
 
-    try:
-        loader = TensorRtLoader(cuda_graphs=engine == "tensorrt-graphs")
-    except EngineError as error:
-        raise EngineError(f"the {engine} engine cannot start: {error}") from error
-    stdout.print(loader.detail)
+    if engine in ("auto", "cpu"):
+        raise typer.BadParameter("name the accelerator to check", param_hint="--engine")
+    backend = start_accelerator(engine)
+    stdout.print(backend.detail)
     failed = []
     # Some recipes find where speech starts and ends with the fixed filters of taught phrases.
     for name in dict.fromkeys([*[TRACKER] * tracker, PHRASES, DEFAULT_EMBEDDING, *(models or [])]):
         with open_export_source(name) as subject:
-            how = {graph: _build(graph, loader, force) for graph in subject.graphs}
-            for parity in engine_parity(subject, loader):
+            how = {graph: _build(graph, backend, force) for graph in subject.graphs}
+            for parity in engine_parity(subject, backend):
+                left = backend.nodes_on_cpu(parity.graph)
+                nodes = "" if left is None else f", {left} nodes on the CPU"
                 stdout.print(
-                    f"{name}: {parity.graph.name} ({subject.precision.upper()}), "
-                    f"{how[parity.graph]}; drift from the CPU {parity.drift:.3%}, "
+                    f"{name}: {parity.graph.name} ({subject.precision.upper()})"
+                    f"{how[parity.graph]}{nodes}; drift from the CPU {parity.drift:.3%}, "
                     f"{'within' if parity.holds else 'OVER'} the limit of {100 * parity.limit:g}%"
                 )
-                fault = f"its output {parity.output!r} drifts from the CPU's by {parity.drift:.2%}"
-                loader.record_check(parity.graph, None if parity.holds else fault)
-                if not parity.holds:
+                fault = None if parity.holds else drift_fault(parity.output, parity.drift)
+                Verdict(backend, parity.graph).record(fault)
+                if fault:
                     failed.append(f"{parity.output!r} of {parity.graph}")
     if failed:
         raise EngineError(
-            f"TensorRT does not give the CPU's outputs for {', '.join(failed)}. "
-            "Those engines were deleted, and `--engine auto` will not use TensorRT for their "
-            "graphs. A model of a higher precision may pass."
+            f"{engine} does not give the CPU's outputs for {', '.join(failed)}. "
+            "Those graphs will not run on it until they pass."
         )
-    stdout.print(f"The engines are in {loader.cache.folder}")
+    stdout.print(f"The results are kept in {backend.cache.folder}")
 
 
-def _build(graph: Path, loader: TensorRtLoader, force: bool) -> str:
-    if not force and loader.is_built(graph):
-        return "cached"
+def _build(graph: Path, backend: Accelerator, force: bool) -> str:
+    """Return what was done, for the graph's line of the report."""
+    if not isinstance(backend, TensorRtBackend):
+        return ""
+    if not force and backend.is_built(graph):
+        return ", cached"
     start, title = time.perf_counter(), f"Building {graph.name}"
     if not stderr.is_terminal:
         stderr.print(title)
     columns = TextColumn(title), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     with Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal) as bar:
         task = bar.add_task(title, total=1)
-        loader.build(graph, lambda share: bar.update(task, completed=share))
-    return f"built in {time.perf_counter() - start:.0f} s"
+        backend.build(graph, lambda share: bar.update(task, completed=share))
+    return f", built in {time.perf_counter() - start:.0f} s"

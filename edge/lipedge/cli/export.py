@@ -8,11 +8,18 @@ import typer
 
 from lipedge.cli import options
 from lipedge.cli.output import stdout, steps
-from lipedge.engines import EngineName
+from lipedge.engines import engine_name
 from lipedge.models.folder import Precision
 from lipedge.sources import DEFAULT_FPS
 from lipedge.tracking.choice import parse_mouth
 from lipedge_calibration.settings import BUDGET, CHECK_CLIPS, RangeMethod
+
+
+def parse_engine(text: str) -> str:
+    try:
+        return engine_name(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from error
 
 
 def command(
@@ -54,7 +61,10 @@ def command(
         typer.Option(metavar="MODEL", help="For `tracker`: the model that the gate reads with."),
     ] = None,
     engine: Annotated[
-        EngineName, typer.Option(help="What the result is timed and gated on.")
+        str,
+        typer.Option(
+            metavar="NAME", parser=parse_engine, help="What the result is timed and gated on."
+        ),
     ] = "cpu",
     json: options.Json = False,
 ) -> None:

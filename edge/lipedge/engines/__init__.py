@@ -1,6 +1,6 @@
-"""What runs the ONNX graphs: ONNX Runtime or TensorRT."""
+"""What runs the ONNX graphs: TensorRT, or ONNX Runtime on the CPU or on an execution provider."""
 
-from lipedge.engines.choice import ChosenEngine, EngineName, engine_loader
+from lipedge.engines.choice import ChosenEngine, engine_loader, engine_name
 from lipedge.engines.engine import Engine, EngineLoader
 
-__all__ = ["ChosenEngine", "Engine", "EngineLoader", "EngineName", "engine_loader"]
+__all__ = ["ChosenEngine", "Engine", "EngineLoader", "engine_loader", "engine_name"]

@@ -2,112 +2,179 @@
 
 import functools
 import logging
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Literal, get_args
 
 from lipedge.core.errors import EngineError
-from lipedge.engines import onnx_runtime
-from lipedge.engines.engine import Engine, EngineLoader, NotInstalledError
+from lipedge.engines.cpu import CpuBackend
+from lipedge.engines.engine import Backend, Engine, NotInstalledError
+from lipedge.engines.parity import Accelerator, EngineOnTrial, Verdict, drift_limit
+from lipedge.engines.providers import (
+    DEVICES,
+    PROVIDERS,
+    ProviderBackend,
+    available_providers,
+    register_plug_ins,
+    short_name,
+)
 
 log = logging.getLogger(__name__)
 
-EngineName = Literal["auto", "cpu", "cuda", "tensorrt", "tensorrt-graphs"]
+AUTO_ORDER = ("tensorrt", "cuda", "cpu")
+TENSORRT_NAMES = ("tensorrt", "tensorrt-graphs")
+_OWN_NAMES = ("auto", "cpu", *TENSORRT_NAMES)
 
-BEST_FIRST: tuple[EngineName, ...] = ("tensorrt", "cuda", "cpu")
-
-
-@dataclass(frozen=True, slots=True)
-class Backend:
-    """An engine that has started."""
-
-    name: EngineName
-    detail: str  # its version, and its GPU if it has one
-    load: EngineLoader
+_Wrapper = Callable[["ChosenEngine", Path, Engine], Engine]
+_wrappers: list[_Wrapper] = []
 
 
 class ChosenEngine:
-    """An `EngineLoader` that knows which engine it really took.
+    """An `EngineLoader` that knows which backend really runs each graph.
 
-    Each graph goes to the first of its backends that can load it.
+    An accelerator's outputs are used only once they have matched the CPU's. A graph that fails
+    that check goes to the next backend. With `auto`, so does one that cannot be loaded.
     """
 
-    def __init__(self, backends: list[Backend], *, announce: bool = False) -> None:
-        self._backends = backends
-        self._announce = announce
-        self._used: list[Backend] = []
+    def __init__(self, accelerators: Sequence[Accelerator], cpu: Backend, *, auto: bool) -> None:
+        self._accelerators, self._cpu, self._auto = accelerators, cpu, auto
+        self.backends: dict[Path, Backend] = {}  # of the graphs loaded so far
 
     @property
     def name(self) -> str:
         """Never `auto`. It is "tensorrt+cpu" if the first could not take every graph."""
-        return "+".join(backend.name for backend in self._taken())
+        return "+".join(backend.name for backend in self._in_use())
 
     @property
     def detail(self) -> str:
-        return "; ".join(backend.detail for backend in self._taken())
+        return "; ".join(backend.detail for backend in self._in_use())
 
     def __call__(self, graph: Path) -> Engine:
-        *better, last = self._backends
-        for backend in better:
-            try:
-                return self._load(backend, graph)
-            except EngineError as error:
-                log.warning("%s\nTrying the next engine for %s.", error, graph.name)
-        return self._load(last, graph)
-
-    def _load(self, backend: Backend, graph: Path) -> Engine:
-        engine = backend.load(graph)
-        if backend not in self._used:
-            self._used.append(backend)
-            if self._announce:
-                _say_once(logging.INFO, f"Engine: {backend.name} ({backend.detail})")
+        backend, engine = self._load(graph)
+        self.backends[graph] = backend
+        if self._auto:
+            _say_once(logging.INFO, f"Engine: {backend.name} ({backend.detail})")
+        for wrap in _wrappers:
+            engine = wrap(self, graph, engine)
         return engine
 
-    def _taken(self) -> list[Backend]:
-        return [b for b in self._backends if b in self._used] or self._backends[:1]
+    def _load(self, graph: Path) -> tuple[Backend, Engine]:
+        for accelerator in self._accelerators:
+            verdict = Verdict(accelerator, graph)
+            if fault := verdict.fault:
+                _say_once(logging.WARNING, _rejection(accelerator, graph, fault))
+                continue
+            try:
+                return accelerator, self._checked(accelerator, graph, verdict)
+            except EngineError as error:
+                if not self._auto:
+                    raise
+                log.warning("%s\nTrying the next engine for %s.", error, graph.name)
+        return self._cpu, self._cpu(graph)
+
+    def _checked(self, accelerator: Accelerator, graph: Path, verdict: Verdict) -> Engine:
+        def report(fault: str | None) -> None:
+            if fault:
+                self.backends[graph] = self._cpu
+                _say_once(logging.WARNING, _rejection(accelerator, graph, fault))
+            with suppress(OSError, EngineError):  # It is then checked again at the next start.
+                verdict.record(fault)
+
+        engine = accelerator(graph)
+        if verdict.passed:  # Read after loading, because a new build clears it.
+            return engine
+        with ExitStack() as on_error:
+            on_error.enter_context(closing(engine))
+            trial = EngineOnTrial(engine, self._cpu(graph), drift_limit(graph), report)
+            on_error.pop_all()
+        return trial
+
+    def _in_use(self) -> list[Backend]:
+        offered, used = [*self._accelerators, self._cpu], list(self.backends.values())
+        return [backend for backend in offered if backend in used] or offered[:1]
 
 
-def engine_loader(name: EngineName = "auto", threads: int = 1) -> ChosenEngine:
-    """Return what loads graphs on the named engine. Only `auto` may choose another."""
-    if name not in get_args(EngineName):
-        raise ValueError(f"the engine is one of {', '.join(get_args(EngineName))}, not {name!r}")
+def engine_loader(name: str = "auto", threads: int = 1) -> ChosenEngine:
+    """Return what loads graphs on the named engine. One that cannot start is an error."""
+    name = engine_name(name)
     if threads < 1:
         raise ValueError(f"an engine needs at least one thread, not {threads}")
+    cpu = start_backend("cpu", threads)
     if name != "auto":
-        return ChosenEngine([start_backend(name, threads)])
-    backends, cpu = [], start_backend("cpu", threads)
-    for candidate in BEST_FIRST[:-1]:
+        named = [] if name == "cpu" else [start_accelerator(name, threads)]
+        return ChosenEngine(named, cpu, auto=False)
+    accelerators = []
+    for candidate in AUTO_ORDER[:-1]:
+        if candidate in PROVIDERS and candidate not in available_providers():
+            continue  # Looking for plug-ins would slow every start.
         try:
-            backends.append(start_backend(candidate, threads, reference=cpu.load))
+            accelerators.append(start_accelerator(candidate, threads))
         except NotInstalledError:
             continue
         except EngineError as error:
             _say_once(logging.WARNING, str(error))
-    return ChosenEngine([*backends, cpu], announce=True)
+    return ChosenEngine(accelerators, cpu, auto=True)
 
 
-def start_backend(
-    name: EngineName, threads: int = 1, reference: EngineLoader | None = None
-) -> Backend:
-    """With `reference`, a TensorRT engine is used only once its outputs have matched that one's."""
+def engine_name(text: str) -> str:
+    """The usual spelling of an engine's name. Raises ValueError if there is no such engine."""
+    named, colon, device = str(text).strip().partition(":")
+    name, device = short_name(named), device.lower()
+    if name not in (*_OWN_NAMES, *PROVIDERS) and name not in (present := present_providers()):
+        names = dict.fromkeys([*_OWN_NAMES, *PROVIDERS, *present])
+        raise ValueError(f"{text!r} is not one of the engines {', '.join(names)}")
+    if colon and name in _OWN_NAMES:
+        raise ValueError(f"the {name} engine has no choice of device, so leave out `:{device}`")
+    if colon and device not in DEVICES:
+        raise ValueError(f"the device in {text!r} must be one of {', '.join(DEVICES)}")
+    return name + colon + device
+
+
+def present_providers() -> list[str]:
+    """The names of all that are installed, with any plug-in that does not work here."""
+    return list(dict.fromkeys([*register_plug_ins(), *available_providers()]))
+
+
+def start_backend(name: str, threads: int = 1) -> Backend:
+    """One backend by itself, with no parity check. `name` is from `engine_name`, and not `auto`."""
+    if name != "cpu":
+        return start_accelerator(name, threads)
+    with _starting(name):
+        return CpuBackend(threads)
+
+
+def start_accelerator(name: str, threads: int = 1) -> Accelerator:
+    with _starting(name):
+        if name in TENSORRT_NAMES:
+            from lipedge.engines.tensorrt.backend import TensorRtBackend
+
+            return TensorRtBackend(cuda_graphs=name == "tensorrt-graphs")
+        return ProviderBackend(name, threads)
+
+
+@contextmanager
+def wrapping_engines(wrap: _Wrapper) -> Iterator[None]:
+    """Pass every engine that any thread loads meanwhile through `wrap`. `bench` times them so."""
+    _wrappers.append(wrap)
     try:
-        if name == "cpu":
-            load = functools.partial(onnx_runtime.OnnxRuntimeEngine, threads=threads)
-            return Backend(name, onnx_runtime.version(), load)
-        if name == "cuda":
-            onnx_runtime.require_cuda()
-            load = functools.partial(
-                onnx_runtime.OnnxRuntimeEngine, threads=threads, provider=onnx_runtime.CUDA
-            )
-            return Backend(name, onnx_runtime.version(), load)
-        from lipedge.engines.tensorrt.loader import TensorRtLoader
+        yield
+    finally:
+        _wrappers.remove(wrap)
 
-        loader = TensorRtLoader(cuda_graphs=name == "tensorrt-graphs")
-        if reference:
-            return Backend(name, loader.detail, functools.partial(loader.checked, cpu=reference))
-        return Backend(name, loader.detail, loader)
+
+@contextmanager
+def _starting(name: str) -> Iterator[None]:
+    try:
+        yield
     except EngineError as error:
         raise type(error)(f"the {name} engine cannot start: {error}") from error
+
+
+def _rejection(accelerator: Accelerator, graph: Path, fault: str) -> str:
+    return (
+        f"{graph.name} failed its check on {accelerator.name}, so it does not run there: {fault}. "
+        f"`lipedge build --engine {accelerator.name}` checks it again."
+    )
 
 
 @functools.cache

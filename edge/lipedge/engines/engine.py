@@ -1,18 +1,21 @@
 """What every engine offers, and the check that each makes of its own outputs."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from lipedge.core.errors import EngineError
 from lipedge.core.frame import Floats
 
+Inputs = Mapping[str, Floats]
+
 
 class Engine(Protocol):
     """One loaded graph with static shapes."""
 
-    def run(self, inputs: Mapping[str, Floats]) -> dict[str, Floats]:
+    def run(self, inputs: Inputs) -> dict[str, Floats]:
         """Return every output by name. The caller may keep the arrays."""
         ...
 
@@ -20,6 +23,32 @@ class Engine(Protocol):
 
 
 EngineLoader = Callable[[Path], Engine]
+
+
+@dataclass(frozen=True, slots=True)
+class OperatorTime:
+    """One operator in one run. A backend may have fused several of the graph's nodes into it."""
+
+    name: str
+    kind: str  # such as "Conv", or empty if the backend does not say
+    seconds: float
+
+
+class Backend(Protocol):
+    """An `EngineLoader` for one library on one device. Making one fails if either is missing."""
+
+    name: str  # as `--engine` takes it
+    detail: str  # its version, and its device if that is known
+
+    def __call__(self, graph: Path) -> Engine: ...
+
+    def profile(self, graph: Path, inputs: Sequence[Inputs]) -> list[list[OperatorTime]]:
+        """Run the graph on each of the inputs, and return each run's operators in order."""
+        ...
+
+    def nodes_on_cpu(self, graph: Path) -> int | None:
+        """How many nodes of a loaded graph an execution provider did not take, if it says."""
+        ...
 
 
 class NotInstalledError(EngineError):

@@ -1,27 +1,28 @@
-"""The ONNX Runtime engine, on the CPU or through its CUDA provider."""
+"""Imports ONNX Runtime safely, and runs and profiles its sessions."""
 
 import functools
+import json
 import os
+import platform
 import sys
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from lipedge.core.errors import EngineError
 from lipedge.core.frame import Floats
-from lipedge.engines import int8_kernels
-from lipedge.engines.engine import NotInstalledError, checked
-from lipedge.engines.offline_cores import offline_core_fault
+from lipedge.engines.engine import Inputs, OperatorTime, checked
 
 # ONNX Runtime reads this once, while it is imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 CPU = "CPUExecutionProvider"
-CUDA = "CUDAExecutionProvider"
 
-# TF32 keeps 10 bits of a number, and the taught-phrase features are differences of near equals.
-_PROVIDER_OPTIONS = {CPU: {}, CUDA: {"use_tf32": "0"}}
+_FIRST_FAULTY, _FIRST_FIXED = (1, 19), (1, 27)  # as found by running the wheels under qemu
+_KERNEL_EVENT = "_kernel_time"  # the profiler's ending for an operator's name
 
 
 @functools.cache
@@ -36,16 +37,34 @@ def import_onnxruntime() -> Any:
     return onnxruntime
 
 
+def offline_core_fault(package: str, root: Path = Path("/")) -> str | None:
+    """The cause and the remedy, if the installed `package` would crash because a core is off.
+
+    A Jetson's lower power modes switch cores off, and some releases for Arm Linux then index past
+    an array. The published wheels abort the process, and builds without bounds checks corrupt its
+    memory. See microsoft/onnxruntime issues 24092 and 25103.
+    """
+    if sys.platform != "linux" or platform.machine() != "aarch64":
+        return None
+    cpus = root / "sys/devices/system/cpu"
+    try:
+        present, online = ((cpus / name).read_text().strip() for name in ("present", "online"))
+        version = None if present == online else metadata.version(package)
+    except (OSError, metadata.PackageNotFoundError):
+        return None
+    if not version or not _FIRST_FAULTY <= tuple(map(int, version.split(".")[:2])) < _FIRST_FIXED:
+        return None
+    # The fixed releases need Python 3.11.
+    working = "onnxruntime>=1.27" if sys.version_info >= (3, 11) else "onnxruntime==1.18.1"
+    return (
+        f"{package} {version} crashes when a core is off, and of cores {present} only {online} are "
+        f'on. Run `{sys.executable} -m pip install "{working}"`, or use `nvpmodel` to choose a '
+        "power mode with every core on."
+    )
+
+
 def version() -> str:
     return f"ONNX Runtime {import_onnxruntime().__version__}"
-
-
-def require_cuda() -> None:
-    if CUDA not in import_onnxruntime().get_available_providers():
-        raise NotInstalledError(
-            "this ONNX Runtime has no CUDA provider. Run `pip uninstall onnxruntime`, then install "
-            "onnxruntime-gpu (on JetPack 6, NVIDIA's build of it). Or use --engine cpu."
-        )
 
 
 def session_options(threads: int = 1) -> Any:
@@ -59,37 +78,51 @@ def session_options(threads: int = 1) -> Any:
 
 
 class OnnxRuntimeEngine:
-    """Runs one graph."""
+    """Runs one graph. `open_session` is given the graph and `options`, and may add to them."""
 
-    def __init__(self, graph: Path, threads: int = 1, provider: str = CPU) -> None:
+    def __init__(self, graph: Path, options: Any, open_session: Callable[[Path, Any], Any]) -> None:
         self._graph = graph
-        onnxruntime, options = import_onnxruntime(), session_options(threads)
         try:
-            with redirect_stdout(sys.stderr):  # where it reports a provider that fails
-                self._session = onnxruntime.InferenceSession(
-                    int8_kernels.prepare(graph, options) if provider == CPU else str(graph),
-                    options,
-                    providers=[(provider, _PROVIDER_OPTIONS[provider])],
-                )
+            with redirect_stdout(sys.stderr):  # It prints why a provider failed.
+                self.session = open_session(graph, options)
+        except EngineError:
+            raise
         except Exception as error:  # Its error classes share no narrower base.
             raise EngineError(f"ONNX Runtime cannot load {graph}: {error}") from error
-        # By default it falls back to the CPU, both now and when a run fails.
-        if provider not in self._session.get_providers():
-            raise EngineError(
-                f"the cuda engine cannot start: ONNX Runtime could not load {provider}. It needs "
-                "an NVIDIA GPU, and the CUDA and cuDNN that it was built for. Or use --engine cpu."
-            )
-        self._session.disable_fallback()
-        self._outputs = [output.name for output in self._session.get_outputs()]
+        self.session.disable_fallback()  # By default, it moves to the CPU when a run fails.
+        self._outputs = [output.name for output in self.session.get_outputs()]
 
-    def run(self, inputs: Mapping[str, Floats]) -> dict[str, Floats]:
-        if self._session is None:
+    def run(self, inputs: Inputs) -> dict[str, Floats]:
+        if self.session is None:
             raise EngineError("the engine is closed")
         try:
-            values = self._session.run(self._outputs, inputs)
+            values = self.session.run(self._outputs, inputs)
         except Exception as error:
             raise EngineError(f"ONNX Runtime cannot run {self._graph}: {error}") from error
         return checked(dict(zip(self._outputs, values, strict=True)), self._graph)
 
     def close(self) -> None:
-        self._session = None
+        self.session = None
+
+
+def profile_operators(
+    graph: Path, options: Any, open_session: Callable[[Path, Any], Any], inputs: Sequence[Inputs]
+) -> list[list[OperatorTime]]:
+    """The operators of one run on each of the inputs, from ONNX Runtime's own profiler."""
+    with tempfile.TemporaryDirectory() as folder:
+        options.enable_profiling, options.profile_file_prefix = True, str(Path(folder, "profile"))
+        engine = OnnxRuntimeEngine(graph, options, open_session)
+        try:
+            for given in inputs:
+                engine.run(given)
+        finally:
+            written = Path(engine.session.end_profiling())
+        events = json.loads(written.read_bytes(), strict=False)
+    runs: list[list[OperatorTime]] = [[]]
+    for event in events:  # Each is listed when it ends.
+        if event["name"] == "model_run":
+            runs.append([])
+        elif event["cat"] == "Node" and event["name"].endswith(_KERNEL_EVENT):
+            name = event["name"].removesuffix(_KERNEL_EVENT)
+            runs[-1].append(OperatorTime(name, event["args"]["op_name"], event["dur"] / 1e6))
+    return runs[:-1]

@@ -1,18 +1,54 @@
-"""Compares an engine's outputs with the CPU's."""
+"""The check that an accelerator must pass for each graph: its outputs match the CPU's."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
 from lipedge.core.errors import EngineError
 from lipedge.core.frame import Floats
-from lipedge.engines.engine import Engine
+from lipedge.engines.cache import EngineCache, read_graph
+from lipedge.engines.engine import Backend, Engine, Inputs
 
 TRIAL_RUNS = 20
 
 # A probability that stays near zero may change by a large factor and still mean the same.
 _LEAST_PROBABILITY_SCALE = 0.1
+
+
+class Accelerator(Backend, Protocol):
+    """Any backend but the CPU."""
+
+    cache: EngineCache
+
+    def discard(self, graph: Path) -> None:
+        """Delete what was built for a graph that has failed its check."""
+        ...
+
+
+class Verdict:
+    """The result of one graph's check on one accelerator, kept between runs."""
+
+    def __init__(self, accelerator: Accelerator, graph: Path) -> None:
+        self._accelerator, self._graph = accelerator, graph
+        # The file holds why the check failed, or nothing if it passed.
+        kind = accelerator.name.partition(":")[0]
+        self._path = accelerator.cache.path(f".{kind}.verdict", graph)
+
+    @property
+    def passed(self) -> bool:
+        return self._accelerator.cache.read(self._path) == b""
+
+    @property
+    def fault(self) -> str | None:
+        return (self._accelerator.cache.read(self._path) or b"").decode() or None
+
+    def record(self, fault: str | None) -> None:
+        self._accelerator.cache.write(self._path, (fault or "").encode())
+        if fault:
+            self._accelerator.discard(self._graph)
 
 
 def drift(right: Floats, found: Floats) -> float:
@@ -29,11 +65,16 @@ def drift(right: Floats, found: Floats) -> float:
     return math.sqrt(np.mean((got - wanted) ** 2)) / scale if scale else math.inf
 
 
-def drift_limit(graph: bytes) -> float:
+def drift_fault(output: str, error: float) -> str:
+    return f"its output {output!r} drifts from the CPU's by {error:.2%}"
+
+
+def drift_limit(graph: Path) -> float:
     """The most that `lipedge build` allows any graph of this precision."""
     import onnx  # It is slow to load, and an engine that has passed does not need it.
 
-    types = {tensor.data_type for tensor in onnx.load_from_string(graph).graph.initializer}
+    model = onnx.load_from_string(read_graph(graph))
+    types = {tensor.data_type for tensor in model.graph.initializer}
     if onnx.TensorProto.INT8 in types:
         return 0.08
     return 0.01 if onnx.TensorProto.FLOAT16 in types else 0.001
@@ -53,7 +94,7 @@ class EngineOnTrial:
         self._right: list[dict[str, Floats]] = []
         self._found: list[dict[str, Floats]] = []
 
-    def run(self, inputs: Mapping[str, Floats]) -> dict[str, Floats]:
+    def run(self, inputs: Inputs) -> dict[str, Floats]:
         outputs = self._engine.run(inputs)
         if candidate := self._candidate:
             # Copied, since the caller may change them.
@@ -70,7 +111,7 @@ class EngineOnTrial:
         for name in self._right[0]:
             right, found = (np.stack([run[name] for run in r]) for r in (self._right, self._found))
             if (error := drift(right, found)) > self._limit:
-                return f"its output {name!r} drifts from the CPU's by {error:.2%}"
+                return drift_fault(name, error)
         return None
 
     def _end_trial(self, candidate: Engine, fault: str | None) -> None:

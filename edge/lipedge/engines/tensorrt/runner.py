@@ -1,7 +1,7 @@
 """Runs one deserialised TensorRT engine."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 
 from lipedge.core.errors import EngineError
 from lipedge.core.frame import Floats
-from lipedge.engines.engine import checked
+from lipedge.engines.engine import Inputs, OperatorTime, checked
 from lipedge.engines.tensorrt.cuda import Cuda
 from lipedge.engines.tensorrt.library import Library
 
@@ -46,8 +46,11 @@ class TensorRtEngine:
     ) -> None:
         self._library, self._cuda, self._graph = library, cuda, graph
         self._runtime, self._engine = runtime, engine
+        del engine  # A traceback would otherwise keep it alive for longer than the runtime.
         self._context: Any = None
+        self._profiler: Any = None
         with ExitStack() as owner:
+            owner.callback(self._drop_tensorrt)  # for a failure before the same line below
             self._stream = cuda.stream(owner)
             self._inputs = _Block(self._tensors(library.trt.TensorIOMode.INPUT), cuda, owner)
             self._outputs = _Block(self._tensors(library.trt.TensorIOMode.OUTPUT), cuda, owner)
@@ -63,7 +66,7 @@ class TensorRtEngine:
             self._replay = cuda.capture(self._enqueue, self._stream, owner) if cuda_graph else None
             self._owner = owner.pop_all()
 
-    def run(self, inputs: Mapping[str, Floats]) -> dict[str, Floats]:
+    def run(self, inputs: Inputs) -> dict[str, Floats]:
         if self._context is None:
             raise EngineError("the engine is closed")
         buffers = self._inputs.arrays
@@ -79,6 +82,19 @@ class TensorRtEngine:
             self._cuda.wait(self._stream)
         outputs = {name: array.copy() for name, array in self._outputs.arrays.items()}
         return checked(outputs, self._graph)
+
+    def profile(self, inputs: Inputs) -> list[OperatorTime]:
+        """Run once, and return each layer's time. Later runs are slower, and use no CUDA graph."""
+        layers = []
+
+        class Profiler(self._library.trt.IProfiler):  # type: ignore[misc, name-defined]
+            def report_layer_time(self, layer_name: str, ms: float) -> None:
+                layers.append(OperatorTime(layer_name, "", ms / 1e3))
+
+        self._replay = None
+        self._context.profiler = self._profiler = Profiler()
+        self.run(inputs)
+        return layers
 
     def close(self) -> None:
         self._owner.close()

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from lipedge.core.errors import LipedgeError
 from lipedge.crops.features import DEFAULT_EMBEDDING
-from lipedge.engines import EngineName
 from lipedge.files.atomic import sha256
 from lipedge.models.folder import Precision, load_embedding, load_model
 from lipedge.profiles import Profile
@@ -34,7 +33,7 @@ class Combinations:
     embedding: str = DEFAULT_EMBEDDING  # the lip encoder that reads the profiles
     precisions: Sequence[Precision] = ()  # that each network is exported to; with none, as it is
     calibration: Path | None = None  # a `clips.csv` for the exports
-    engines: Sequence[EngineName] = ("auto",)
+    engines: Sequence[str] = ("auto",)
     threads: Sequence[int] = (1,)
 
 

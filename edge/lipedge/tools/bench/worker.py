@@ -11,7 +11,6 @@ import cv2
 from pydantic import BaseModel
 
 from lipedge.core.errors import LipedgeError
-from lipedge.engines import EngineName
 from lipedge.files.clips import Clip
 from lipedge.models.folder import Precision
 from lipedge.reader import LipReader
@@ -40,7 +39,7 @@ class BenchJob(BaseModel):
     mouth: str = "track"
     region: str | None = None
     tracker: TrackerName = "onnx"
-    engine: EngineName = "auto"
+    engine: str = "auto"
     threads: int = 1
 
     def reader_options(self) -> dict[str, object]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from lipedge.core.errors import EngineError
-from lipedge.engines.offline_cores import offline_core_fault
+from lipedge.engines.onnx_runtime import offline_core_fault
 from lipedge.tools.bench import board
 from lipedge.tools.doctor.finding import Finding, from_error
 

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import pytest
 
-from lipedge.engines import engine_loader, int8_kernels
+from lipedge.engines import cpu, engine_loader
 from lipedge.engines.onnx_runtime import CPU, import_onnxruntime, session_options
 from lipedge.engines.parity import drift
 from lipedge_export.lowering import Samples, lower
@@ -31,24 +31,24 @@ def graphs(tmp_path_factory):
 
 
 def test_relus_are_folded_into_the_pairs_before_them(graphs):
-    prepared = onnx.load_from_string(int8_kernels.prepare(graphs[1], session_options()))
+    prepared = onnx.load_from_string(cpu.prepare(graphs[1], session_options()))
     counts = Counter(node.op_type for node in prepared.graph.node)
     assert (counts["Relu"], counts["QuantizeLinear"]) == (0, 3)
-    assert int8_kernels.prepare(graphs[0], session_options()) == str(graphs[0])
+    assert cpu.prepare(graphs[0], session_options()) == str(graphs[0])
 
 
 @pytest.mark.parametrize("fast", [True, False])
 def test_int8_gives_the_float_result_with_either_kernel(graphs, monkeypatch, fast):
     if not fast:
-        monkeypatch.setattr(int8_kernels, "_sums_exactly", lambda: False)
+        monkeypatch.setattr(cpu, "has_fast_int8", lambda: False)
     inputs = random_inputs(graphs[0])
     right, found = (engine_loader("cpu")(graph).run(inputs)["y"] for graph in graphs)
     assert drift(right, found) < 0.03
 
 
 def test_chip_that_saturates_gets_the_exact_kernels(graphs, monkeypatch):
-    monkeypatch.setattr(int8_kernels, "_sums_exactly", lambda: False)
-    int8_kernels.prepare(graphs[1], options := session_options())
+    monkeypatch.setattr(cpu, "has_fast_int8", lambda: False)
+    cpu.prepare(graphs[1], options := session_options())
     assert options.get_session_config_entry("session.x64quantprecision") == "1"
 
 
@@ -65,6 +65,6 @@ def test_layers_that_share_an_input_run_on_integer_kernels(tmp_path):
     lower(source, graph, "int8", Samples(inputs, inputs, []), 1, "minmax")
     options = session_options()
     options.optimized_model_filepath = str(tmp_path / "optimised.onnx")
-    import_onnxruntime().InferenceSession(int8_kernels.prepare(graph, options), options, [CPU])
+    import_onnxruntime().InferenceSession(cpu.prepare(graph, options), options, [CPU])
     counts = Counter(node.op_type for node in onnx.load(tmp_path / "optimised.onnx").graph.node)
     assert (counts["QLinearConv"], counts["Conv"]) == (2, 0)

@@ -1,15 +1,46 @@
-"""Gets ONNX Runtime's fast integer kernels for INT8 graphs, which are written for TensorRT."""
+"""The `cpu` engine. It adapts INT8 graphs, which are written for TensorRT, to the fast kernels."""
 
 import functools
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from lipedge.engines.engine import Inputs, OperatorTime
+from lipedge.engines.onnx_runtime import (
+    CPU,
+    OnnxRuntimeEngine,
+    import_onnxruntime,
+    profile_operators,
+    session_options,
+    version,
+)
+
 # The zero point of each Q/DQ pair between a convolution and its ReLU. `lipedge export` names it.
 RELU_ZERO_POINT = "lipedge.relu_zero_point"
 
 _HEAD_BYTES = 1 << 20  # A file's nodes come before its weights.
+
+
+class CpuBackend:
+    name = "cpu"
+
+    def __init__(self, threads: int = 1) -> None:
+        self.detail, self._threads = version(), threads
+
+    def __call__(self, graph: Path) -> OnnxRuntimeEngine:
+        return OnnxRuntimeEngine(graph, session_options(self._threads), _open_session)
+
+    def profile(self, graph: Path, inputs: Sequence[Inputs]) -> list[list[OperatorTime]]:
+        return profile_operators(graph, session_options(self._threads), _open_session, inputs)
+
+    def nodes_on_cpu(self, graph: Path) -> None:
+        return None
+
+
+def _open_session(graph: Path, options: Any) -> Any:
+    return import_onnxruntime().InferenceSession(prepare(graph, options), options, [CPU])
 
 
 def prepare(graph: Path, options: Any) -> str | bytes:
@@ -24,17 +55,15 @@ def prepare(graph: Path, options: Any) -> str | bytes:
         )
     # On x86 chips without VNNI, the fast kernels saturate and give other answers. This setting
     # avoids them, but does so on chips with VNNI too, where it doubles the time.
-    if not int8 or not _sums_exactly():
+    if not int8 or not has_fast_int8():
         options.add_session_config_entry("session.x64quantprecision", "1")
     return _with_fused_relus(graph) if RELU_ZERO_POINT.encode() in head else str(graph)
 
 
 @functools.cache
-def _sums_exactly() -> bool:
-    """Whether this CPU's fast kernel gives the right sum of the largest products."""
+def has_fast_int8() -> bool:
+    """Whether this CPU's fast INT8 kernel gives the right sum of the largest products."""
     import onnx
-
-    from lipedge.engines.onnx_runtime import CPU, import_onnxruntime, session_options
 
     model = onnx.parser.parse_model(
         """<ir_version: 8, opset_import: ["" : 13]>

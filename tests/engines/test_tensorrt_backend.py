@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from lipedge.core.errors import EngineError
+from lipedge.engines.tensorrt.backend import TensorRtBackend
 from lipedge.engines.tensorrt.library import library_of
-from lipedge.engines.tensorrt.loader import TensorRtLoader
 from tests.graphs import random_inputs, write_graph
 
 
 def works(graph):
-    engine, inputs = TensorRtLoader()(graph), random_inputs(graph)
+    engine, inputs = TensorRtBackend()(graph), random_inputs(graph)
     doubled = engine.run(inputs)["y"]
     engine.close()
     return np.array_equal(doubled, 2 * inputs["x"])
@@ -24,7 +24,7 @@ def stamps(cache):
 
 
 def test_second_start_builds_nothing(gpu, graph, cache):
-    assert not TensorRtLoader().is_built(graph)
+    assert not TensorRtBackend().is_built(graph)
     assert works(graph)
     before = stamps(cache)
     assert works(graph)
@@ -35,39 +35,39 @@ def test_second_start_builds_nothing(gpu, graph, cache):
     "damage", [lambda b: b"", lambda b: b[: len(b) // 2], lambda b: b[:-9] + b"\x7f" + b[-8:]]
 )
 def test_damaged_engine_is_rebuilt(gpu, graph, cache, damage, caplog):
-    TensorRtLoader().build(graph)
+    TensorRtBackend().build(graph)
     for path in cache.iterdir():
         path.write_bytes(damage(path.read_bytes()))
     assert works(graph)
     assert "damaged" in caplog.text
-    assert TensorRtLoader().is_built(graph)
+    assert TensorRtBackend().is_built(graph)
 
 
 def test_engine_that_tensorrt_refuses_is_rebuilt(gpu, graph, caplog):
-    loader = TensorRtLoader()
-    loader.cache.write(loader.cache.plan_path(graph.read_bytes()), b"from another release" * 9)
+    backend = TensorRtBackend()
+    backend.cache.write(backend.cache.path(".plan", graph), b"from another release" * 9)
     assert works(graph)
     assert "stale" in caplog.text
-    assert loader.is_built(graph)
+    assert backend.is_built(graph)
 
 
 def test_changed_graph_gets_another_engine(gpu, graph):
-    TensorRtLoader().build(graph)
+    TensorRtBackend().build(graph)
     write_graph(graph, "g (float[1,3] x) => (float[1,3] y) { y = Add(x, x) }")
-    assert not TensorRtLoader().is_built(graph)
+    assert not TensorRtBackend().is_built(graph)
     assert works(graph)
 
 
 def test_progress_rises(gpu, graph):
     shares = []
-    TensorRtLoader().build(graph, shares.append)
+    TensorRtBackend().build(graph, shares.append)
     assert shares == sorted(shares) and 0 < shares[-1] <= 1
 
 
 def test_file_that_is_no_graph_is_named(gpu, tmp_path):
     (tmp_path / "junk.onnx").write_bytes(b"not a graph")
     with pytest.raises(EngineError, match=r"cannot parse .*junk\.onnx"):
-        TensorRtLoader()(tmp_path / "junk.onnx")
+        TensorRtBackend()(tmp_path / "junk.onnx")
 
 
 def test_cache_that_cannot_be_written_stops_build_but_not_reading(gpu, graph, cache, caplog):
@@ -75,25 +75,25 @@ def test_cache_that_cannot_be_written_stops_build_but_not_reading(gpu, graph, ca
     assert works(graph)
     assert "LIPEDGE_ENGINE_CACHE" in caplog.text
     with pytest.raises(EngineError, match="LIPEDGE_ENGINE_CACHE"):
-        TensorRtLoader().build(graph)
+        TensorRtBackend().build(graph)
 
 
 def test_each_gpu_and_release_has_engines_of_its_own(device, graph):
-    first = TensorRtLoader()
+    first = TensorRtBackend()
     device.name = "Another"
-    second = TensorRtLoader()
+    second = TensorRtBackend()
     sys.modules["tensorrt"].__version__ = "10.16.0"
     library_of.cache_clear()
-    loaders = first, second, TensorRtLoader()
-    assert len({loader.cache.plan_path(b"graph") for loader in loaders}) == 3
-    assert len({loader.cache.timings_path for loader in loaders}) == 3
+    backends = first, second, TensorRtBackend()
+    assert len({backend.cache.path(".plan", graph) for backend in backends}) == 3
+    assert len({backend.cache.path(".timings") for backend in backends}) == 3
 
 
 def test_timings_carry_over_and_refused_ones_are_dropped(device, graph):
     for _ in range(3):
-        TensorRtLoader().build(graph)
+        TensorRtBackend().build(graph)
     device.fail_next("set_timing_cache")
-    TensorRtLoader().build(graph)
+    TensorRtBackend().build(graph)
     assert device.timings_given == [b"", b"t", b"tt", b""]
 
 
@@ -107,7 +107,7 @@ def test_interrupt_stops_the_build_and_keeps_nothing(device, graph, cache, reque
         time.sleep(0.5)
 
     with pytest.raises(KeyboardInterrupt):
-        TensorRtLoader().build(graph, interrupt)
+        TensorRtBackend().build(graph, interrupt)
     assert not device.calls["build_serialized_network"]
     assert not cache.exists()
 
@@ -115,4 +115,4 @@ def test_interrupt_stops_the_build_and_keeps_nothing(device, graph, cache, reque
 def test_old_tensorrt_is_refused(device):
     sys.modules["tensorrt"].__version__ = "8.6.2"
     with pytest.raises(EngineError, match=r"older than 10\.3"):
-        TensorRtLoader()
+        TensorRtBackend()
