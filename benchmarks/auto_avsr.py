@@ -22,11 +22,8 @@ import torch
 from lipedge.engines import engine_loader
 from lipedge.engines.parity import drift
 from lipedge.models.folder import load_model
-from lipedge.recognisers.auto_avsr.conformer import Conformer
-from lipedge.recognisers.auto_avsr.decoder import DecoderEngine
-from lipedge.recognisers.auto_avsr.front_end import FrontEndEngine
-from lipedge.recognisers.auto_avsr.search import beam_search
-from lipedge.recognisers.auto_avsr.work import finish
+from lipedge.recognisers.auto_avsr.decoder import DecoderEngine, beam_search
+from lipedge.recognisers.auto_avsr.encoder import Conformer, FrontEndEngine, finish
 from lipedge_calibration.recordings import from_table
 from lipedge_export.auto_avsr.checkpoint import load_network
 from lipedge_export.auto_avsr.importer import import_auto_avsr

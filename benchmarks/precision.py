@@ -18,10 +18,9 @@ from pathlib import Path
 from typing import get_args
 
 from lipedge.engines import engine_loader
-from lipedge_calibration.recordings import Footage, from_table
+from lipedge_calibration.recordings import CalibrationSet, from_table
 from lipedge_calibration.settings import RangeMethod
-from lipedge_calibration.survey import survey
-from lipedge_calibration.windows import Inputs
+from lipedge_calibration.survey import Inputs, survey
 from lipedge_export.convert import ExportSettings, export
 from lipedge_export.report import ExportReport
 from lipedge_export.subjects import Subject
@@ -35,13 +34,13 @@ _UNGATED = 100.0  # so that a miss is reported, and not refused
 _ROUNDS = 7
 
 
-def accuracy(subject: Subject, footage: Footage, scratch: Path) -> bool:
+def accuracy(subject: Subject, clip_set: CalibrationSet, scratch: Path) -> bool:
     usual = [ExportSettings("fp16"), ExportSettings("int8")]
     others = [ExportSettings("int8", method) for method in get_args(RangeMethod)]
     met = True
     for index, settings in enumerate(dict.fromkeys(usual + others)):
         output = scratch / f"{subject.name}-{index}"
-        report = export(subject, footage, replace(settings, budget=_UNGATED), output)
+        report = export(subject, clip_set, replace(settings, budget=_UNGATED), output)
         _print(report)
         if settings in usual:
             encoder = report.graphs[0]
@@ -70,14 +69,14 @@ def _print(report: ExportReport) -> None:
         )
 
 
-def speed(subject: Subject, footage: Footage, scratch: Path) -> bool:
+def speed(subject: Subject, clip_set: CalibrationSet, scratch: Path) -> bool:
     """A frame runs each of the model's graphs once, so they are timed in turn."""
-    few = replace(footage, for_checks=footage.for_checks[:5])
+    few = replace(clip_set, for_checks=clip_set.for_checks[:5])
     folders = {"fp32": subject.graphs[0].parent}
     for precision in ("fp16", "int8"):
         folders[precision] = scratch / f"{subject.name}-{precision}-speed"
         export(subject, few, ExportSettings(precision, budget=_UNGATED), folders[precision])
-    inputs = survey(subject, footage.for_ranges, "").inputs
+    inputs = survey(subject, clip_set.for_ranges, "").inputs
     frames = list(zip(*(inputs[graph] for graph in subject.graphs), strict=False))
     graphs = {name: [folders[name] / graph.name for graph in subject.graphs] for name in folders}
     rounds = [{name: _cpu_time(graphs[name], frames) for name in graphs} for _ in range(_ROUNDS)]
@@ -113,10 +112,10 @@ def main() -> int:
         open_subject("lips", "full") as lips,
     ):
         met, scratch = [], Path(folder)
-        for subject, footage in ((grid, sentences), (lips, words)):
+        for subject, clip_set in ((grid, sentences), (lips, words)):
             met += [
-                only_speed or accuracy(subject, footage, scratch),
-                speed(subject, footage, scratch),
+                only_speed or accuracy(subject, clip_set, scratch),
+                speed(subject, clip_set, scratch),
             ]
         if not only_speed:
             with open_subject("tracker", judge="grid") as tracker:

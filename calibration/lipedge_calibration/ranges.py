@@ -13,7 +13,7 @@ from onnx import numpy_helper
 
 from lipedge.engines import engine_loader
 from lipedge_calibration.settings import RangeMethod
-from lipedge_calibration.windows import Inputs, size_of
+from lipedge_calibration.survey import Inputs, size_of
 
 _METHODS: dict[RangeMethod, tuple[str, dict[str, float]]] = {
     "minmax": ("MinMax", {}),

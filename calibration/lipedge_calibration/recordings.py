@@ -16,10 +16,12 @@ from lipedge.core.geometry import Region
 from lipedge.crops.features import CROP, TRACKED_CROP
 from lipedge.demo import DrawnSpeaker
 from lipedge.files.clips import Clip, read_clips
+from lipedge.files.text import words_of
 from lipedge.profiles import Profile, profile_path
 from lipedge.sources import DEFAULT_FPS, between, open_clip
 from lipedge_calibration.settings import CHECK_CLIPS, RANGE_CLIPS
 
+_TAUGHT_TAKES = 3
 _SQLITE = b"SQLite format 3"
 _HELD_OUT_SPLITS = ("validation", "valid", "val", "dev", "test")  # the first that a table has
 _DRAWN_LINES = ("call home", "open the window", "what is my speed", "move it up", "stop", "why not")
@@ -32,11 +34,11 @@ class CalibrationClip:
     text: str = ""
     speaker: str = ""
     mouth: Region | None = None  # if it is known, so that no tracker is needed
-    lesson: tuple["CalibrationClip", ...] = ()  # takes to teach before it is read as a phrase
+    taught_takes: tuple["CalibrationClip", ...] = ()  # to teach before it is read as a phrase
 
 
 @dataclass(frozen=True, slots=True)
-class Footage:
+class CalibrationSet:
     """No clip is in both lists."""
 
     for_ranges: Sequence[CalibrationClip]
@@ -50,11 +52,13 @@ class Footage:
     def description(self) -> str:
         return self.origin + (f" (checked on its `{self.split}` split)" if self.split else "")
 
-    def unlabelled(self) -> "Footage":
+    def unlabelled(self) -> "CalibrationSet":
         return replace(self, for_checks=[replace(clip, text="") for clip in self.for_checks])
 
 
-def open_footage(name: str | None, fps: float = DEFAULT_FPS, checks: int = CHECK_CLIPS) -> Footage:
+def open_calibration_set(
+    name: str | None, fps: float = DEFAULT_FPS, checks: int = CHECK_CLIPS
+) -> CalibrationSet:
     """`name` is a `clips.csv` or a profile. With neither, the speaker is a drawn one."""
     if name is None:
         return drawn()
@@ -69,7 +73,7 @@ def open_footage(name: str | None, fps: float = DEFAULT_FPS, checks: int = CHECK
     return from_table(path, fps, checks)
 
 
-def from_table(table: Path, fps: float = DEFAULT_FPS, checks: int = CHECK_CLIPS) -> Footage:
+def from_table(table: Path, fps: float = DEFAULT_FPS, checks: int = CHECK_CLIPS) -> CalibrationSet:
     """The checks get the held-out split if there is one, since a model knows its training clips."""
     clips = read_clips(table)
     held_out = _held_out_split(clips)
@@ -81,7 +85,7 @@ def from_table(table: Path, fps: float = DEFAULT_FPS, checks: int = CHECK_CLIPS)
     if not learn or not check:
         return _divided(learn or check, str(table), checks)
     chosen = spread(learn, RANGE_CLIPS), spread(check, checks)
-    return Footage(*chosen, str(table), split=held_out, clips=list(splits))
+    return CalibrationSet(*chosen, str(table), split=held_out, clips=list(splits))
 
 
 def held_out_clips(table: Path, fps: float = DEFAULT_FPS) -> list[CalibrationClip]:
@@ -91,7 +95,7 @@ def held_out_clips(table: Path, fps: float = DEFAULT_FPS) -> list[CalibrationCli
     return [_from_row(clip, fps) for clip in clips if held_out in (None, clip.split)]
 
 
-def from_profile(path: Path, checks: int = CHECK_CLIPS) -> Footage:
+def from_profile(path: Path, checks: int = CHECK_CLIPS) -> CalibrationSet:
     with Profile.open(path) as profile:
         origin = f"the profile {profile.name}"
         takes = []
@@ -105,7 +109,7 @@ def from_profile(path: Path, checks: int = CHECK_CLIPS) -> Footage:
     return _divided(takes, origin, checks)
 
 
-def drawn() -> Footage:
+def drawn() -> CalibrationSet:
     """Enough to compare two graphs on a moving mouth, but not to set ranges for real ones."""
     x, y, width, height = DrawnSpeaker().mouth_box
     mouth = Region(x + width / 2, y + height / 2, width, height)
@@ -113,7 +117,7 @@ def drawn() -> Footage:
         CalibrationClip(f"drawn: {line}", partial(_drawn_frames, seed, line), mouth=mouth)
         for seed, line in enumerate(_DRAWN_LINES)
     ]
-    return Footage(takes[::2], takes[1::2], "the drawn speaker", real=False)
+    return CalibrationSet(takes[::2], takes[1::2], "the drawn speaker", real=False)
 
 
 def extreme_clips() -> list[CalibrationClip]:
@@ -153,14 +157,14 @@ def _held_out_split(clips: Sequence[Clip]) -> str | None:
     return next((split for split in _HELD_OUT_SPLITS if split in splits), None)
 
 
-def _divided(clips: Sequence[CalibrationClip], origin: str, checks: int) -> Footage:
+def _divided(clips: Sequence[CalibrationClip], origin: str, checks: int) -> CalibrationSet:
     if len(clips) < 2:
         raise DatasetError(
             f"{origin} needs at least two clips: one for the ranges, and another to check them"
         )
     learn = spread(clips, min(RANGE_CLIPS, len(clips) // 2))
     rest = [clip for clip in clips if clip not in learn]
-    return Footage(learn, spread(rest, checks), origin, clips=clips)
+    return CalibrationSet(learn, spread(rest, checks), origin, clips=clips)
 
 
 def _from_row(clip: Clip, fps: float) -> CalibrationClip:
@@ -178,3 +182,34 @@ def _grey_frames(pictures: np.ndarray, rate: float) -> Iterator[Frame]:
 
 def _drawn_frames(seed: int, line: str) -> Iterable[Frame]:
     return DrawnSpeaker(seed).take(line)
+
+
+def split_for_teaching(clip_set: CalibrationSet) -> CalibrationSet:
+    """For the lip encoder. A speaker's first takes of a phrase are taught, and the rest read."""
+    groups = defaultdict(list)
+    for clip in clip_set.clips:
+        groups[clip.speaker, words_of(clip.text)].append(clip)
+    takes = {
+        key: clips[: min(_TAUGHT_TAKES, len(clips) - 1)]
+        for key, clips in groups.items()
+        if key[1] and len(clips) > 1
+    }
+    if not takes:
+        origin = f"{clip_set.origin}, where no speaker says a phrase twice"
+        return replace(clip_set.unlabelled(), origin=origin, split=None)
+
+    speakers = {speaker for speaker, _ in takes}
+    later = [clip for key, taught in takes.items() for clip in groups[key][len(taught) :]]
+    no_phrase = [c for c in clip_set.clips if c.speaker in speakers and not words_of(c.text)]
+    checks = spread(later + no_phrase, len(clip_set.for_checks))
+    checked = {(clip.speaker, words_of(clip.text)) for clip in checks}
+    by_speaker: dict[str, tuple[CalibrationClip, ...]] = defaultdict(tuple)
+    for key, taught in takes.items():
+        if key in checked:
+            by_speaker[key[0]] += tuple(taught)
+    return replace(
+        clip_set,
+        for_ranges=spread([clip for clip in clip_set.clips if clip not in checks], RANGE_CLIPS),
+        for_checks=[replace(clip, taught_takes=by_speaker[clip.speaker]) for clip in checks],
+        split=None,
+    )

@@ -22,10 +22,9 @@ from lipedge.recognisers.base import NOTHING
 from lipedge.recognisers.phrases.learnt import LearntProfile
 from lipedge.recognisers.phrases.recogniser import PhraseRecogniser
 from lipedge_calibration.cropper import Cropper
-from lipedge_calibration.lessons import with_lessons
-from lipedge_calibration.recordings import CalibrationClip, Footage
+from lipedge_calibration.recordings import CalibrationClip, CalibrationSet, split_for_teaching
 from lipedge_calibration.survey import Read
-from lipedge_export.subjects import MODEL_AIMS, complete_model
+from lipedge_export.subjects import MODEL_DRIFT_TARGETS, complete_model
 
 log = logging.getLogger(__name__)
 
@@ -33,11 +32,11 @@ log = logging.getLogger(__name__)
 class EmbeddingSubject:
     def __init__(self, name: str, model: Model[EmbeddingManifest], cropper: Cropper) -> None:
         self.name, self.graphs, self.precision = name, model.graphs, model.manifest.precision
-        self.aims: Mapping[Precision, float] = MODEL_AIMS
+        self.drift_targets: Mapping[Precision, float] = MODEL_DRIFT_TARGETS
         self._model, self._cropper = model, cropper
 
-    def choose(self, footage: Footage) -> Footage:
-        return with_lessons(footage)
+    def choose(self, clip_set: CalibrationSet) -> CalibrationSet:
+        return split_for_teaching(clip_set)
 
     @contextmanager
     def reading(self, load: EngineLoader) -> Iterator[Read]:
@@ -47,8 +46,8 @@ class EmbeddingSubject:
 
             def read(clip: CalibrationClip) -> Reading:
                 runs = self._cropper.runs(clip)
-                if clip.lesson:
-                    recogniser.use([learn(clip.lesson)])
+                if clip.taught_takes:
+                    recogniser.use([learn(clip.taught_takes)])
                     return recogniser.read(runs)
                 for run in filter(None, runs):
                     extractor.encoded(extractor.clip(stacked(run)), slice(None))

@@ -13,11 +13,10 @@ import onnx
 from lipedge.engines import EngineLoader, engine_loader
 from lipedge.models.folder import Precision
 from lipedge.tools.bench.latency import LatencyPair, time_pair
-from lipedge_calibration.parity import Reference
 from lipedge_calibration.ranges import int8_ranges, peaks
-from lipedge_calibration.sensitivity import Layer, choose_layers
+from lipedge_calibration.sensitivity import Layer, Reference, choose_layers
 from lipedge_calibration.settings import RangeMethod
-from lipedge_calibration.windows import Inputs
+from lipedge_calibration.survey import Inputs
 from lipedge_export.fp16 import Fp16
 from lipedge_export.int8 import RANGED_OPERATORS, Int8
 from lipedge_export.rewrite import (
@@ -69,7 +68,7 @@ def lower(
     destination: Path,
     precision: Precision,
     samples: Samples,
-    aim: float,
+    target: float,
     method: RangeMethod,
 ) -> Lowered:
     cpu = engine_loader("cpu")
@@ -89,7 +88,7 @@ def lower(
             onnx.save(conversion.as_run(layers), trial)
             return max(trials.drift(cpu, trial).values())
 
-        layers = choose_layers(conversion.layers, products_by_layer(model), drift_with, aim)
+        layers = choose_layers(conversion.layers, products_by_layer(model), drift_with, target)
         drifts = []
         if chosen := [layer.name for layer in layers if layer.lowered]:
             converted = conversion.convert(chosen)

@@ -26,22 +26,26 @@ from lipedge.recognisers.table import open_recogniser
 from lipedge.tracking.models import precision_of, write_index
 from lipedge.tracking.onnx_tracker import DETECTOR_FILE, MESH_FILE, OnnxTracker
 from lipedge_calibration.cropper import Cropper
-from lipedge_calibration.recordings import CalibrationClip, Footage
+from lipedge_calibration.recordings import CalibrationClip, CalibrationSet
 from lipedge_calibration.survey import Driver, Read
 
-FP32_AIM = 5e-4  # Engines add in different orders.
-MODEL_AIMS: Mapping[Precision, float] = {"fp32": FP32_AIM, "fp16": 0.005, "int8": 0.04}
-# Layers are chosen to meet the aim. Other clips or engines may drift this many times as far.
-LIMIT_OVER_AIM = 2
+FP32_DRIFT_TARGET = 5e-4  # Engines add in different orders.
+MODEL_DRIFT_TARGETS: Mapping[Precision, float] = {
+    "fp32": FP32_DRIFT_TARGET,
+    "fp16": 0.005,
+    "int8": 0.04,
+}
+# Layers are chosen to meet the target. Other clips or engines may drift this many times as far.
+LIMIT_OVER_TARGET = 2
 
 
 class Subject(Driver, Protocol):
     name: str
     graphs: list[Path]
     precision: Precision
-    aims: Mapping[Precision, float]  # the precisions on offer, and the drift that each may bring
+    drift_targets: Mapping[Precision, float]  # for each precision that it is offered in
 
-    def choose(self, footage: Footage) -> Footage:
+    def choose(self, clip_set: CalibrationSet) -> CalibrationSet:
         """The clips as it needs them. Those that it cannot read as text have no label."""
         ...
 
@@ -55,11 +59,11 @@ class ModelSubject:
 
     def __init__(self, name: str, model: Model, cropper: Cropper) -> None:
         self.name, self.graphs, self.precision = name, model.graphs, model.manifest.precision
-        self.aims: Mapping[Precision, float] = MODEL_AIMS
+        self.drift_targets: Mapping[Precision, float] = MODEL_DRIFT_TARGETS
         self._model, self._cropper = model, cropper
 
-    def choose(self, footage: Footage) -> Footage:
-        return footage
+    def choose(self, clip_set: CalibrationSet) -> CalibrationSet:
+        return clip_set
 
     @contextmanager
     def reading(self, load: EngineLoader) -> Iterator[Read]:
@@ -95,11 +99,11 @@ class TrackerSubject:
         self.graphs = [folder / DETECTOR_FILE, folder / MESH_FILE]
         self.precision = precision_of(folder)
         # A landmark's coordinates are about 100, so 0.002 is a fifth of a pixel in 192.
-        self.aims: Mapping[Precision, float] = {"fp32": FP32_AIM, "fp16": 0.002}
+        self.drift_targets: Mapping[Precision, float] = {"fp32": FP32_DRIFT_TARGET, "fp16": 0.002}
         self._folder, self._model, self._load_model_graph = folder, model, load_model_graph
 
-    def choose(self, footage: Footage) -> Footage:
-        return footage if self._model else footage.unlabelled()
+    def choose(self, clip_set: CalibrationSet) -> CalibrationSet:
+        return clip_set if self._model else clip_set.unlabelled()
 
     @contextmanager
     def reading(self, load: EngineLoader) -> Iterator[Read]:
@@ -133,11 +137,11 @@ class PhraseSubject:
 
     def __init__(self, cropper: Cropper) -> None:
         self.graphs = [features_graph()]
-        self.aims: Mapping[Precision, float] = {"fp32": FP32_AIM}
+        self.drift_targets: Mapping[Precision, float] = {"fp32": FP32_DRIFT_TARGET}
         self._cropper = cropper
 
-    def choose(self, footage: Footage) -> Footage:
-        return footage.unlabelled()
+    def choose(self, clip_set: CalibrationSet) -> CalibrationSet:
+        return clip_set.unlabelled()
 
     @contextmanager
     def reading(self, load: EngineLoader) -> Iterator[Read]:

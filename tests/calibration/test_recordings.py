@@ -10,13 +10,19 @@ from lipedge.crops.features import CROP, TRACKED_CROP
 from lipedge.profiles import Profile, ProfileError
 from lipedge.tracking.crop import crop_mouth
 from lipedge_calibration.cropper import Cropper
-from lipedge_calibration.recordings import CalibrationClip, open_footage, spread
+from lipedge_calibration.recordings import (
+    CalibrationClip,
+    CalibrationSet,
+    open_calibration_set,
+    split_for_teaching,
+    spread,
+)
 
 
 def footage_of(tmp_path, rows, **options):
     (tmp_path / "clips.csv").write_text("path,text,split\n" + "\n".join(rows))
-    footage = open_footage(str(tmp_path / "clips.csv"), **options)
-    return [{r.text for r in part} for part in (footage.for_ranges, footage.for_checks)]
+    clip_set = open_calibration_set(str(tmp_path / "clips.csv"), **options)
+    return [{r.text for r in part} for part in (clip_set.for_ranges, clip_set.for_checks)]
 
 
 def test_held_out_split_sets_no_range(tmp_path):
@@ -55,15 +61,34 @@ def test_stored_takes_are_cut_to_the_size_zoom_and_rate_of_a_model(tracked, stor
         for text in ("yes", None):
             crops = np.stack([crop_mouth(Frame(picture, 0), mouth, stored)] * (26 + bool(text)))
             profile.add_take(text, crops, rate=25.0, tracked=tracked)
-    footage = open_footage("me")
-    assert {r.text for r in (*footage.for_ranges, *footage.for_checks)} == {"yes", ""}
-    [run] = Cropper(None, size, rate=10.0).runs(footage.for_ranges[0])
+    clip_set = open_calibration_set("me")
+    assert {r.text for r in (*clip_set.for_ranges, *clip_set.for_checks)} == {"yes", ""}
+    [run] = Cropper(None, size, rate=10.0).runs(clip_set.for_ranges[0])
     assert len(run) == 11
     assert np.abs(run[0].crop - crop_mouth(Frame(picture, 0), mouth, size)).mean() < 1.5
 
 
 def test_missing_table_and_missing_profile_are_told_apart():
     with pytest.raises(DatasetError):
-        open_footage("nowhere.csv")
+        open_calibration_set("nowhere.csv")
     with pytest.raises(ProfileError):
-        open_footage("nobody")
+        open_calibration_set("nobody")
+
+
+def clip_set(*rows):
+    clips = [CalibrationClip(str(n), list, text, speaker) for n, (speaker, text) in enumerate(rows)]
+    return CalibrationSet(clips[:1], clips[1:], "clips.csv", clips=clips)
+
+
+def test_each_speaker_teaches_the_first_takes_and_the_later_ones_are_read():
+    rows = [("ann", "go")] * 5 + [("bob", "Go"), ("bob", "go!"), ("bob", ""), ("cy", "go")]
+    divided = split_for_teaching(clip_set(*rows))
+    lessons = {clip.name: [take.name for take in clip.taught_takes] for clip in divided.for_checks}
+    assert lessons == {"3": ["0", "1", "2"], "4": ["0", "1", "2"], "6": ["5"], "7": ["5"]}
+    assert {clip.name for clip in divided.for_ranges} == {"0", "1", "2", "5", "8"}
+
+
+def test_clips_that_repeat_no_phrase_lose_their_labels_and_say_why():
+    divided = split_for_teaching(clip_set(("ann", "go"), ("ann", "stop"), ("bob", "go")))
+    assert [(clip.text, clip.taught_takes) for clip in divided.for_checks] == [("", ())] * 2
+    assert "no speaker says a phrase twice" in divided.description

@@ -6,8 +6,8 @@ import pytest
 from onnx import TensorProto, numpy_helper
 
 from lipedge.engines import engine_loader
-from lipedge_calibration.parity import Reference
 from lipedge_calibration.ranges import peaks
+from lipedge_calibration.sensitivity import Reference
 from lipedge_export.fp16 import Fp16
 from lipedge_export.lowering import Samples, lower
 from lipedge_export.simplify import simplify

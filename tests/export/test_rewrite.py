@@ -3,7 +3,7 @@ import onnx
 import pytest
 
 from lipedge.engines import engine_loader
-from lipedge_calibration.parity import Reference
+from lipedge_calibration.sensitivity import Reference
 from lipedge_export.rewrite import with_2d_convolutions, with_separate_biases
 from lipedge_export.simplify import simplify
 from tests.graphs import random_inputs, write_graph

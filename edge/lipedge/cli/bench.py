@@ -223,7 +223,7 @@ def _export(name: str, job: BenchJob, calibration: Path | None, folder: Path) ->
     from lipedge_export.targets import open_subject
 
     log.info("Exporting %s in %s", name, job.precision.upper())
-    footage = recordings.from_table(calibration, job.fps) if calibration else recordings.drawn()
+    clip_set = recordings.from_table(calibration, job.fps) if calibration else recordings.drawn()
     with open_subject(name, parse_mouth(job.mouth)) as subject:
         # No budget: what the precision costs in accuracy is for the report to show.
-        export(subject, footage, ExportSettings(job.precision, budget=100.0), folder)
+        export(subject, clip_set, ExportSettings(job.precision, budget=100.0), folder)

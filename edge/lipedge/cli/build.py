@@ -7,10 +7,11 @@ from typing import Annotated
 import typer
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from lipedge.cli.export import parse_engine
+from lipedge.cli.export import open_export_source, parse_engine
 from lipedge.cli.output import stderr, stdout
 from lipedge.core.errors import EngineError
 from lipedge.crops.features import DEFAULT_EMBEDDING
+from lipedge.engines import engine_loader
 from lipedge.engines.choice import start_accelerator
 from lipedge.engines.parity import Accelerator, Verdict, drift_fault
 from lipedge.engines.tensorrt.backend import TensorRtBackend
@@ -36,8 +37,6 @@ def command(
     force: Annotated[bool, typer.Option("--force", help="Build those in the cache again.")] = False,
 ) -> None:
     """Check an engine against the CPU ahead of time, on the device. Build TensorRT's engines."""
-    from lipedge.cli.export_source import open_export_source
-    from lipedge_export.engine_parity import engine_parity
     from lipedge_export.targets import PHRASES, TRACKER
 
     if engine in ("auto", "cpu"):
@@ -47,26 +46,41 @@ def command(
     failed = []
     # Some recipes find where speech starts and ends with the fixed filters of taught phrases.
     for name in dict.fromkeys([*[TRACKER] * tracker, PHRASES, DEFAULT_EMBEDDING, *(models or [])]):
-        with open_export_source(name) as subject:
-            how = {graph: _build(graph, backend, force) for graph in subject.graphs}
-            for parity in engine_parity(subject, backend):
-                left = backend.nodes_on_cpu(parity.graph)
-                nodes = "" if left is None else f", {left} nodes on the CPU"
-                stdout.print(
-                    f"{name}: {parity.graph.name} ({subject.precision.upper()})"
-                    f"{how[parity.graph]}{nodes}; drift from the CPU {parity.drift:.3%}, "
-                    f"{'within' if parity.holds else 'OVER'} the limit of {100 * parity.limit:g}%"
-                )
-                fault = None if parity.holds else drift_fault(parity.output, parity.drift)
-                Verdict(backend, parity.graph).record(fault)
-                if fault:
-                    failed.append(f"{parity.output!r} of {parity.graph}")
+        failed += _check(name, backend, force)
     if failed:
         raise EngineError(
             f"{engine} does not give the CPU's outputs for {', '.join(failed)}. "
             "Those graphs will not run on it until they pass."
         )
     stdout.print(f"The results are kept in {backend.cache.folder}")
+
+
+def _check(name: str, backend: Accelerator, force: bool) -> list[str]:
+    """Compare each graph with the CPU on what the runtime feeds it. Return the failed outputs."""
+    from lipedge_calibration.recordings import drawn
+    from lipedge_calibration.sensitivity import Reference
+    from lipedge_calibration.survey import survey
+    from lipedge_export.subjects import LIMIT_OVER_TARGET
+
+    failed = []
+    with open_export_source(name) as subject:
+        inputs = survey(subject, drawn().for_checks, "The drawn speaker").inputs
+        limit = LIMIT_OVER_TARGET * subject.drift_targets[subject.precision]
+        for graph in subject.graphs:
+            built = _build(graph, backend, force)
+            drifts = Reference(engine_loader("cpu"), graph, inputs[graph]).drift(backend, graph)
+            output, drift = max(drifts.items(), key=lambda item: item[1])
+            fault = None if drift <= limit else drift_fault(output, drift)
+            Verdict(backend, graph).record(fault)
+            left = backend.nodes_on_cpu(graph)
+            nodes = "" if left is None else f", {left} nodes on the CPU"
+            stdout.print(
+                f"{name}: {graph.name} ({subject.precision.upper()}){built}{nodes}; drift from the "
+                f"CPU {drift:.3%}, {'OVER' if fault else 'within'} the limit of {100 * limit:g}%"
+            )
+            if fault:
+                failed.append(f"{output!r} of {graph}")
+    return failed
 
 
 def _build(graph: Path, backend: Accelerator, force: bool) -> str:

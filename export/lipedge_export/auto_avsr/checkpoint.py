@@ -1,4 +1,4 @@
-"""Reads a checkpoint's weights, in either published layout, and never runs code from it."""
+"""Reads a checkpoint in either published layout, and its token list. It runs no code from them."""
 
 import pickle
 import re
@@ -10,6 +10,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from lipedge.files.text import read_text
 from lipedge_export.auto_avsr.network import AutoAvsr, Sizes
 from lipedge_export.errors import ImportModelError
 
@@ -23,6 +24,8 @@ _OLD_PREFIXES = {
 }
 _STEM = "frontend.frontend3D.0.weight"
 _ZIP, _PICKLE = b"PK\x03\x04", b"\x80"
+_MAX_TOKEN_LIST_BYTES = 10_000_000
+_BLANK, _END = "<blank>", "<eos>"
 
 
 def load_network(path: Path) -> AutoAvsr:
@@ -159,3 +162,26 @@ def _needs_sound(path: Path, kind: str) -> ImportModelError:
         f"{path} is Auto-AVSR's {kind} model, which needs sound. "
         "Download the visual one, whose name has `vsr` or `_V_` in it."
     )
+
+
+def read_tokens(path: Path) -> list[str]:
+    """Every output's token: the blank, the file's lines, and the end of a sentence.
+
+    A line is a token and its number, as in `unigram5000_units.txt`, or the token alone.
+    """
+    text = read_text(path, _MAX_TOKEN_LIST_BYTES, ImportModelError)
+    tokens = [_BLANK]
+    for line_number, line in enumerate(text.splitlines(), 1):
+        if not line.strip():
+            continue
+        if not (match := re.fullmatch(r"(\S+)(?:\s+(\d{1,9}))?", line.strip())):
+            raise ImportModelError(
+                f"{path}, line {line_number}: not a token and its number. "
+                "--tokens takes the authors' unigram5000_units.txt."
+            )
+        if match[2] and int(match[2]) != len(tokens):
+            raise ImportModelError(
+                f"{path}, line {line_number}: token {match[2]} is where token {len(tokens)} belongs"
+            )
+        tokens.append(match[1])
+    return [*tokens, _END]

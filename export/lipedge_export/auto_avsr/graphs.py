@@ -11,7 +11,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from lipedge.crops.window import WINDOW_FRAMES
 from lipedge.models.folder import DECODER_FILE, ENCODER_FILE, MEMORY_FILE, AutoAvsrManifest
-from lipedge.recognisers.auto_avsr.front_end import SEEN_FRAMES, STRIDE
+from lipedge.recognisers.auto_avsr.encoder import SEEN_FRAMES, STRIDE
 from lipedge_export.auto_avsr.network import (
     CROP_SIDE,
     AutoAvsr,

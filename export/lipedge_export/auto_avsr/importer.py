@@ -9,16 +9,13 @@ import torch
 from lipedge.engines import engine_loader
 from lipedge.engines.parity import drift
 from lipedge.models.folder import CARD_FILE, AutoAvsrManifest, Model, write_manifest
-from lipedge.recognisers.auto_avsr.conformer import Conformer
 from lipedge.recognisers.auto_avsr.decoder import DecoderEngine
-from lipedge.recognisers.auto_avsr.front_end import FrontEndEngine
-from lipedge.recognisers.auto_avsr.work import finish
+from lipedge.recognisers.auto_avsr.encoder import Conformer, FrontEndEngine, finish
 from lipedge_calibration.survey import Steps, no_progress
 from lipedge_export.auto_avsr.card import CREDIT, model_card
-from lipedge_export.auto_avsr.checkpoint import load_network
+from lipedge_export.auto_avsr.checkpoint import load_network, read_tokens
 from lipedge_export.auto_avsr.graphs import parts_of
 from lipedge_export.auto_avsr.network import CROP_SIDE, AutoAvsr
-from lipedge_export.auto_avsr.tokens import read_tokens
 from lipedge_export.errors import ImportModelError
 from lipedge_export.new_folder import new_folder
 from lipedge_export.torch_graph import write_graph

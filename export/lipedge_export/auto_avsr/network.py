@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lipedge.recognisers.auto_avsr.front_end import MEAN, SEEN_FRAMES
+from lipedge.recognisers.auto_avsr.encoder import MEAN, SEEN_FRAMES
 
 CROP_SIDE = 96
 _BORDER = 4  # pixels on each side of the crop that the network does not see

@@ -8,9 +8,8 @@ import pytest
 torch = pytest.importorskip("torch", reason="the train extra is not installed")
 
 from lipedge.core.errors import LipedgeError
-from lipedge_export.auto_avsr.checkpoint import load_network
+from lipedge_export.auto_avsr.checkpoint import load_network, read_tokens
 from lipedge_export.auto_avsr.importer import import_auto_avsr
-from lipedge_export.auto_avsr.tokens import read_tokens
 from tests.auto_avsr import TOKENS, narrow_weights, write_tokens
 
 WEIGHTS = narrow_weights()

@@ -12,11 +12,8 @@ torch = pytest.importorskip("torch", reason="the train extra is not installed")
 from lipedge import LipReader
 from lipedge.engines import engine_loader
 from lipedge.models.folder import load_model
-from lipedge.recognisers.auto_avsr.conformer import Conformer
-from lipedge.recognisers.auto_avsr.decoder import DecoderEngine
-from lipedge.recognisers.auto_avsr.front_end import FrontEndEngine
-from lipedge.recognisers.auto_avsr.search import beam_search
-from lipedge.recognisers.auto_avsr.work import finish
+from lipedge.recognisers.auto_avsr.decoder import DecoderEngine, beam_search
+from lipedge.recognisers.auto_avsr.encoder import Conformer, FrontEndEngine, finish
 from lipedge_calibration.recordings import drawn
 from lipedge_export.auto_avsr.checkpoint import load_network
 from lipedge_export.auto_avsr.network import AutoAvsr, Sizes

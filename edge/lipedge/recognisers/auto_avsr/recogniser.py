@@ -18,9 +18,8 @@ from lipedge.crops.resample import Sample
 from lipedge.crops.segmenter import EDGE_STEPS, Segmenter
 from lipedge.crops.window import WINDOW_FRAMES
 from lipedge.engines import EngineLoader
-from lipedge.recognisers.auto_avsr.front_end import REACH, STRIDE
+from lipedge.recognisers.auto_avsr.encoder import REACH, STRIDE, Work, finish
 from lipedge.recognisers.auto_avsr.transcriber import Transcriber
-from lipedge.recognisers.auto_avsr.work import Work, finish
 from lipedge.recognisers.base import NOTHING, Spoken
 from lipedge.recognisers.imported.pieces import pieces, quietest
 

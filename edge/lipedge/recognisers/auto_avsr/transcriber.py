@@ -9,11 +9,8 @@ from lipedge.core.events import Word
 from lipedge.core.frame import Floats
 from lipedge.engines import EngineLoader
 from lipedge.models.folder import AutoAvsrManifest, Model
-from lipedge.recognisers.auto_avsr.conformer import Conformer
-from lipedge.recognisers.auto_avsr.decoder import DecoderEngine
-from lipedge.recognisers.auto_avsr.front_end import FrontEndEngine
-from lipedge.recognisers.auto_avsr.search import BLANK, beam_search
-from lipedge.recognisers.auto_avsr.work import Work
+from lipedge.recognisers.auto_avsr.decoder import BLANK, DecoderEngine, beam_search
+from lipedge.recognisers.auto_avsr.encoder import Conformer, FrontEndEngine, Work
 from lipedge.recognisers.imported.ctc import Token, best_path, spell
 
 _LAST_TOKEN_FRAMES = 8  # CTC marks only where a token begins. A word ends at most this much later.

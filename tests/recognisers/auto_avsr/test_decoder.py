@@ -3,8 +3,8 @@ import itertools
 import numpy as np
 import pytest
 
-from lipedge.recognisers.auto_avsr.search import beam_search
-from lipedge.recognisers.auto_avsr.work import finish
+from lipedge.recognisers.auto_avsr.decoder import beam_search
+from lipedge.recognisers.auto_avsr.encoder import finish
 
 END = 3  # after the blank and two tokens
 

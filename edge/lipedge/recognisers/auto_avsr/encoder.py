@@ -1,20 +1,67 @@
-"""Runs the Conformer encoder and the CTC head over a clip's features.
+"""Runs the front end, the Conformer encoder and the CTC head over a clip.
+
+The front end describes each crop from the five crops around it.
 
 Graphs have static shapes, and one graph for the longest clip would make every clip as slow as
 that. So the encoder is cut before each layer's attention, and each stage takes the clip in blocks.
 A block attends to the whole clip's keys and values, so the result is that of the uncut network.
 """
 
-from collections.abc import Sequence
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from lipedge.core.frame import Floats
+from lipedge.crops.window import WINDOW_FRAMES
 from lipedge.engines import EngineLoader
-from lipedge.models.folder import AutoAvsrManifest, Model
-from lipedge.recognisers.auto_avsr.work import Work
+from lipedge.models.folder import ENCODER_FILE, AutoAvsrManifest, Model
+
+SEEN_FRAMES = 5
+REACH = SEEN_FRAMES // 2
+STRIDE = WINDOW_FRAMES - 2 * REACH  # frames that one window describes
+MEAN = 0.421  # of the training crops, from 0 to 1
+
+_Result = TypeVar("_Result")
+# Work that pauses after each run of a graph, so that a stream's frames can be taken in between.
+Work = Generator[None, None, _Result]
+
+
+def finish(work: Work[_Result]) -> _Result:
+    """Do all that is left of the work."""
+    while True:
+        try:
+            next(work)
+        except StopIteration as done:
+            result: _Result = done.value
+            return result
+
+
+class FrontEndEngine:
+    def __init__(self, model: Model[AutoAvsrManifest], load: EngineLoader) -> None:
+        self._engine = load(model.folder / ENCODER_FILE)
+        self._shape = (1, WINDOW_FRAMES, model.manifest.crop_height, model.manifest.crop_width)
+
+    def window(self, crops: Iterable[Floats | None]) -> Floats:
+        """The features of the middle `STRIDE` of 8 crops. None stands for one outside the clip."""
+        # The network pads with zeros after it has normalised, which is this grey level before.
+        window = np.full(self._shape, 255 * MEAN, np.float32)
+        for index, crop in enumerate(crops):
+            if crop is not None:
+                window[0, index] = crop
+        return self._engine.run({"window": window})["features"]
+
+    def clip(self, crops: Iterable[Floats]) -> Floats:
+        """frames × features"""
+        padded = [*[None] * REACH, *crops]
+        count = len(padded) - REACH
+        windows = (padded[first : first + WINDOW_FRAMES] for first in range(0, count, STRIDE))
+        return np.concatenate([self.window(window) for window in windows])[:count]
+
+    def close(self) -> None:
+        self._engine.close()
 
 
 @dataclass(frozen=True, slots=True)

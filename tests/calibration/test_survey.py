@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from lipedge.engines import engine_loader
-from lipedge_calibration.windows import Recorder, Setting, across_motion, shares
+from lipedge_calibration.survey import ClipConditions, Recorder, across_motion, shares
 from tests.graphs import write_graph
 
 
 def test_each_speaker_and_each_of_their_lights_gets_an_equal_share():
-    settings = [Setting("a", 200)] * 5 + [Setting("a", 20), Setting("b", 190)]
+    settings = [ClipConditions("a", 200)] * 5 + [ClipConditions("a", 20), ClipConditions("b", 190)]
     assert shares(settings) == pytest.approx([0.05] * 5 + [0.25, 0.5])
 
 
