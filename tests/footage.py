@@ -79,3 +79,13 @@ def write_video(
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def jumping_video(path, frames, jump):
+    """An MPEG-TS recording whose clock jumps by `jump` seconds halfway, as when it is set."""
+    half, parts = len(frames) // 2, []
+    for part, start in ((frames[:half], 6000), (frames[half:], 6000 + half / 25 + jump)):
+        times = [start + index / 25 for index in range(len(part))]
+        parts.append(write_video(path, part, times=times).read_bytes())
+    path.write_bytes(b"".join(parts))
+    return path

@@ -66,11 +66,15 @@ def serving(handler, port=0, tls=None):
 
 
 class JpegCamera:
-    """An IP camera. It shows `pictures` in a loop, unless `mode` is "stalled" or "down"."""
+    """An IP camera. It shows `pictures` in a loop, unless `mode` is "stalled" or "down".
 
-    def __init__(self, pictures, rate=25, boundary_last=False):
+    It holds pictures back, and sends each of `bursts` of them at once. `stamp` gives the text of
+    the X-Timestamp header from a picture's capture time.
+    """
+
+    def __init__(self, pictures, rate=25, boundary_last=False, bursts=(1,), stamp=None):
         self.pictures, self.rate, self.mode = pictures, rate, "up"
-        self.boundary_last = boundary_last
+        self.boundary_last, self.bursts, self.stamp = boundary_last, bursts, stamp
         self.requests = []  # when each came
         self.viewers = 0
 
@@ -101,16 +105,22 @@ class JpegCamera:
                 self.mode = "down"
 
     def _send(self, out):
-        began = time.monotonic()
+        began, held, sizes = time.monotonic(), [], itertools.cycle(self.bursts)
+        size = next(sizes)
         for index in itertools.count():
             time.sleep(max(began + index / self.rate - time.monotonic(), 0))
             if self.mode == "down":
                 return
             if self.mode == "up":
                 jpeg = cv2.imencode(".jpg", self.pictures[index % len(self.pictures)])[1].tobytes()
-                head = b"Content-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(jpeg)
-                part, boundary = head + jpeg + b"\r\n", b"--frame\r\n"
-                out.write(part + boundary if self.boundary_last else boundary + part)
+                head = b"Content-Type: image/jpeg\r\nContent-Length: %d\r\n" % len(jpeg)
+                if self.stamp:
+                    head += f"X-Timestamp: {self.stamp(index / self.rate)}\r\n".encode()
+                part, boundary = head + b"\r\n" + jpeg + b"\r\n", b"--frame\r\n"
+                held.append(part + boundary if self.boundary_last else boundary + part)
+                if len(held) == size:
+                    out.write(b"".join(held))
+                    held, size = [], next(sizes)
 
 
 def free_port():

@@ -5,7 +5,7 @@ from lipedge import Frame, open_source
 from lipedge.core.errors import NoFaceError, SourceError
 from lipedge.core.geometry import Box, CropSize
 from lipedge.pipeline.mouth_stream import MouthStream
-from lipedge.sources.video import MOUTH_ONLY
+from lipedge.sources.demuxers import MOUTH_ONLY
 from lipedge.tracking import TrackedFace
 from lipedge.tracking.fixed import FixedTracker
 from tests.footage import write_video

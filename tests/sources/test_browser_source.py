@@ -74,17 +74,12 @@ def test_what_is_past_a_limit_is_refused_by_name(messages, cause):
         list(map(decoder.decode, messages))
 
 
-def test_source_says_why_it_has_no_frames_and_drops_what_has_waited(monkeypatch):
-    with BrowserSource() as source:
+def test_source_says_why_it_has_no_frames():
+    with BrowserSource(rotate=90) as source:
         items = source.watch()
         assert next(items) == Outage(browser.WAITING)
-        frames = [Frame(np.zeros((4, 4, 3), np.uint8), number / 25) for number in range(6)]
-        monkeypatch.setattr(browser, "_MAX_WAIT", 1000)
-        for frame in frames:
-            source.put(frame)
-        assert [next(items).time for _ in range(2)] == [0, 0.04]
-        monkeypatch.setattr(browser, "_MAX_WAIT", -1)
-        assert (next(items).time, source.dropped) == (0.2, 3)
+        source.put(Frame(np.zeros((4, 6, 3), np.uint8), 0))
+        assert next(items).size == (4, 6)
         source.interrupt("The screen is locked.")
         assert next(items) == Outage("The screen is locked.")
     assert list(items) == []

@@ -37,6 +37,7 @@ class V4L2:
             cv2.CAP_PROP_FRAME_WIDTH: self.size[0],
             cv2.CAP_PROP_FRAME_HEIGHT: self.size[1],
             cv2.CAP_PROP_FPS: self.fps,
+            cv2.CAP_PROP_POS_MSEC: 5e6 + 1000 * self.grabs / self.fps,
             cv2.CAP_PROP_FOURCC: cv2.VideoWriter.fourcc(*self.format),
         }[name]
 
@@ -117,6 +118,24 @@ def test_mode_that_is_not_on_offer_is_an_error_that_names_the_nearest(plug_in, o
 def test_senseless_mode_is_a_value_error(options):
     with pytest.raises(ValueError, match="camera's"):
         open_source("a.mp4", **options)
+
+
+def test_frames_have_the_drivers_capture_times(plug_in):
+    plug_in(V4L2(WEBCAM))
+    frames = itertools.islice(CameraSource(0, CameraMode()), 5)
+    assert [frame.time for frame in frames] == pytest.approx(np.arange(5) / 30)
+
+
+def test_device_that_opens_but_gives_nothing_points_to_csi(plug_in):
+    plug_in(V4L2(WEBCAM)).grab = lambda: False
+    with pytest.raises(SourceError, match=r"gives no frames.*csi://"):
+        list(CameraSource(0, CameraMode()))
+
+
+def test_camera_on_its_side_is_turned(plug_in):
+    plug_in(V4L2(SLOW_WEBCAM))
+    with open_source(0, rotate=90) as camera:
+        assert next(iter(camera)).pixels.shape == (640, 480, 3)
 
 
 def test_damaged_jpeg_is_dropped(plug_in):

@@ -2,7 +2,9 @@ import http.server
 import itertools
 import queue
 import time
+from collections import deque
 from functools import partial
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -10,8 +12,10 @@ import pytest
 
 from lipedge import Frame, Source, open_source
 from lipedge.core.errors import SourceError
-from lipedge.sources import live, pace
+from lipedge.pipeline.mouth_stream import MAX_GAP
+from lipedge.sources import live
 from lipedge.sources.live import LiveSource
+from lipedge.sources.streams import Backlog
 from tests.footage import write_video
 from tests.servers import JpegCamera, is_frame, serving, until
 
@@ -38,28 +42,60 @@ class HandFed(Source):
         self.closed = True
 
 
-def test_slow_reader_gets_the_newest_frame_and_a_count_of_the_rest():
-    camera = HandFed()
-    with LiveSource(camera) as source:
-        frames = iter(source)
-        camera.items.put(0.0)
-        assert next(frames).time == 0
-        for stamp in (1.0, 2.0, 3.0, 4.0):
-            camera.items.put(stamp)
-        camera.items.join()
-        assert (next(frames).time, source.dropped) == (4, 3)
-        camera.items.put(None)
-        assert list(frames) == []
-    assert camera.closed
+class Simulation:
+    """A camera and a reader around a queue, on a clock of their own."""
+
+    def __init__(self, monkeypatch):
+        self.now = 0.0
+        monkeypatch.setattr(live, "time", SimpleNamespace(perf_counter=lambda: self.now))
+
+    def read(self, cost, burst):
+        """The capture time and the age of each frame that is read, of 20 s at 25 a second."""
+        frames, read = live.FrameQueue("camera"), []
+        coming = deque((((n // burst + 1) * burst - 1) / 25, n / 25) for n in range(500))
+        free_at = waiting = 0
+        while coming:
+            if waiting > frames.dropped and free_at < coming[0][0]:
+                self.now = max(self.now, free_at)
+                frame, waiting = frames.take(), waiting - 1
+                read.append((frame.time, self.now - frame.time))
+                free_at = self.now + cost(frame.time)
+            else:
+                self.now, captured = coming.popleft()
+                frames.put(Frame(PICTURE, captured))
+                waiting += 1
+        return np.transpose(read), frames.dropped
 
 
-def test_burst_of_frames_is_not_dropped_by_a_reader_with_time_to_spare(monkeypatch):
-    monkeypatch.setattr(live, "_TICK", 30)  # A busy machine must not pass for a slow reader.
-    camera, stamps = HandFed(), [100.0 * index for index in range(20)]
+@pytest.mark.parametrize(
+    ("cost", "burst"),
+    [(lambda _: 0.03, 1), (lambda _: 0.03, 12), (lambda at: 0.4 if at == 8 else 0.005, 1)],
+    ids=["steady", "bursts", "one slow frame"],
+)
+def test_reader_that_keeps_up_on_average_loses_nothing(monkeypatch, caplog, cost, burst):
+    assert Simulation(monkeypatch).read(cost, burst)[1] == 0
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(("burst", "age"), [(1, 0.05), (10, 0.8)])
+def test_reader_that_is_too_slow_loses_frames_evenly_and_stays_in_the_present(
+    monkeypatch, caplog, burst, age
+):
+    (captured, ages), dropped = Simulation(monkeypatch).read(lambda _: 0.06, burst)
+    assert 140 < dropped < 210
+    assert np.diff(captured[captured > 8]).max() < MAX_GAP
+    assert ages[captured > 8].max() < age
+    assert caplog.text.count("too slow") == 1
+
+
+def test_video_that_comes_all_at_once_waits_in_its_source(monkeypatch):
+    monkeypatch.setattr(live, "MAX_WAIT", 60)  # A busy machine must not pass for a slow reader.
+    camera, stamps = HandFed(), [index / 25 for index in range(300)]
     for item in (*stamps, None):
         camera.items.put(item)
     with LiveSource(camera) as source:
         assert ([frame.time for frame in source], source.dropped) == (stamps, 0)
+    assert camera.closed
 
 
 def test_failure_reaches_the_reader_after_the_last_frame():
@@ -115,29 +151,20 @@ def test_unplugged_camera_is_released_and_opened_again(tmp_path, monkeypatch, ca
     assert "Trying again" in caplog.text
 
 
-def test_reader_that_is_too_slow_stays_in_the_present_and_is_told_once(monkeypatch, caplog):
-    monkeypatch.setattr(pace, "WINDOW", 0.3)
+def test_slow_reader_of_a_real_stream_skips_ahead():
     with JpegCamera([PICTURE], rate=50).serving() as url, open_source(url) as source:
         frames = iter(source)
-        for _ in range(10):
-            time.sleep(0.1)
-            asked, frame = source.dropped, next(frames)
-    assert asked > 10
-    assert frame.time > 0.5  # A queue would have given the tenth frame, at 0.18 s.
-    assert caplog.text.count("too slow") == 1
-
-
-def test_burst_is_not_taken_for_a_slow_machine(monkeypatch, caplog):
-    monkeypatch.setattr(pace, "WINDOW", 0.0)
-    pace.DropWatch("camera").count(waited=5.0, dropped=100)
-    assert not caplog.text
+        next(frames)
+        time.sleep(3 * live.MAX_WAIT)
+        assert next(frames).time > live.MAX_WAIT
+        assert source.dropped > 10
 
 
 def test_slow_decoder_skips_to_a_key_frame_and_so_bounds_its_delay(caplog):
-    backlog, clock, delays, decoded = pace.Backlog("camera"), 0.0, [], []
+    backlog, clock, delays, decoded = Backlog("camera"), 0.0, [], []
     for index in range(1000):
         clock = max(clock, index / 25)
-        if not backlog.skips(index / 25, is_key=index % 25 == 0):
+        if not backlog.skips(1 / 25, is_key=index % 25 == 0):
             backlog.spent(0.1)
             clock += 0.1
             delays.append(clock - index / 25)
@@ -149,9 +176,9 @@ def test_slow_decoder_skips_to_a_key_frame_and_so_bounds_its_delay(caplog):
 
 
 def test_decoder_that_keeps_up_skips_nothing():
-    backlog = pace.Backlog("camera")
-    for index in range(1000):
-        assert not backlog.skips(index / 25, is_key=False)
+    backlog = Backlog("camera")
+    for _ in range(1000):
+        assert not backlog.skips(1 / 25, is_key=False)
         backlog.spent(0.03)
 
 

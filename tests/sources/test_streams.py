@@ -6,13 +6,14 @@ import signal
 import time
 from contextlib import suppress
 
+import cv2
 import numpy as np
 import pytest
 
 from lipedge import open_source
 from lipedge.core.errors import SourceError
-from lipedge.sources import Outage, live, video
-from tests.footage import pictures, write_video
+from lipedge.sources import Outage, live, network
+from tests.footage import jumping_video, pictures, write_video
 from tests.servers import JpegCamera, free_port, is_frame, rtsp_camera, serving, until
 
 SMALL, LARGE = np.full((48, 64, 3), 99, np.uint8), np.full((96, 128, 3), 99, np.uint8)
@@ -20,7 +21,7 @@ SMALL, LARGE = np.full((48, 64, 3), 99, np.uint8), np.full((96, 128, 3), 99, np.
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(video, "NETWORK_TIMEOUT", 1.5)
+    monkeypatch.setattr(network, "READ_TIMEOUT", 1.5)
     monkeypatch.setattr(live, "STALL", 0.5)
 
 
@@ -31,7 +32,41 @@ def says(words):
 def test_motion_jpeg_is_timed_by_arrival():
     with JpegCamera([SMALL], rate=5).serving() as url, open_source(url) as source:
         *_, last = itertools.islice(source, 6)
-    assert last.time > 0.6  # FFmpeg's assumed 25 frames a second would give 0.2.
+    assert last.time > 0.6  # The assumed 25 frames a second would give 0.2.
+
+
+@pytest.fixture
+def patient(monkeypatch):
+    """A busy machine must not pass for a slow reader."""
+    monkeypatch.setattr(live, "MAX_WAIT", 60)
+
+
+@pytest.mark.parametrize("boundary_last", [False, True])
+def test_bursts_of_motion_jpeg_keep_their_capture_times_across_a_clock_change(
+    patient, boundary_last
+):
+    def stamp(seconds):
+        return f"{seconds + (90000 if seconds < 0.5 else 7):.6f}"
+
+    camera = JpegCamera([SMALL], 30, boundary_last, bursts=(5, 12, 8), stamp=stamp)
+    with camera.serving() as url, open_source(url) as source:
+        steps = np.diff([frame.time for frame in itertools.islice(source, 30)])
+    assert np.delete(steps, 14) == pytest.approx(1 / 30, abs=1e-4)
+    assert 0 < steps[14] < 1
+    assert (source.dropped, len(camera.requests)) == (0, 1)
+
+
+def test_bursts_without_capture_times_are_spread_out(patient):
+    with JpegCamera([SMALL], bursts=(5, 12, 8)).serving() as url, open_source(url) as source:
+        steps = np.diff([frame.time for frame in itertools.islice(source, 40)])
+    assert 0.02 < np.median(steps) < 0.08
+    assert source.dropped == 0
+
+
+def test_motion_jpeg_that_states_a_huge_length_is_a_camera():
+    part = b"--b\r\n\r\n" + cv2.imencode(".jpg", SMALL)[1].tobytes() + b"\r\n"
+    with serving(sending(part * 9, length=2**31)) as host, open_source(f"http://{host}/") as source:
+        assert source.live
 
 
 def test_stalled_http_stream_is_an_outage_then_a_timeout_then_back():
@@ -75,7 +110,7 @@ def test_server_that_never_answers_is_an_error_at_the_start(monkeypatch):
         def do_GET(self):
             self.rfile.read(1)  # until the client hangs up
 
-    monkeypatch.setattr(video, "OPEN_TIMEOUT", 0.5)
+    monkeypatch.setattr(network, "OPEN_TIMEOUT", 0.5)
     with serving(Silent) as host, pytest.raises(SourceError, match=r"nothing came for 0\.5 s"):
         open_source(f"http://{host}/")
 
@@ -138,6 +173,35 @@ def test_live_h264_that_is_joined_between_key_frames_starts_at_the_next(tmp_path
     with serving(sending(late, pause=0.01)) as host, open_source(f"http://{host}/") as source:
         assert source.live
         assert until(source.watch(), is_frame).pixels.shape == SMALL.shape
+
+
+@pytest.mark.parametrize("jump", [-5400, -3, 3, 5400])
+def test_live_transport_stream_whose_clock_jumps_goes_on_smoothly(patient, tmp_path, jump):
+    data = jumping_video(tmp_path / "a.ts", [SMALL] * 50, jump).read_bytes()
+    with serving(sending(data, pause=0.005)) as host, open_source(f"http://{host}/") as source:
+        steps = np.diff([frame.time for frame in itertools.islice(source, 50)])
+    assert 0 < steps.min() <= steps.max() < 1
+
+
+def test_file_that_is_served_without_a_length_is_a_recording_if_it_states_its_duration(tmp_path):
+    with serving(sending(noisy_video(tmp_path / "a.mkv"))) as host:
+        assert len(pictures(f"http://{host}/")) == 100
+    half = (tmp_path / "a.mkv").read_bytes()[:100_000]
+    with serving(sending(half)) as host, pytest.raises(SourceError, match="cut short"):
+        pictures(f"http://{host}/")
+
+
+def test_playlist_is_opened_by_its_url(tmp_path):
+    segment = noisy_video(tmp_path / "a.ts")
+    playlist = b"#EXTM3U\n#EXT-X-TARGETDURATION:4\n#EXTINF:4,\na.ts\n#EXT-X-ENDLIST\n"
+
+    class Server(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            data = segment if self.path == "/a.ts" else playlist
+            sending(data, length=len(data) if data is segment else None).do_GET(self)
+
+    with serving(Server) as host:
+        assert len(pictures(f"http://{host}/a.m3u8")) == 100
 
 
 @pytest.mark.parametrize("name", ["a.mkv", "a.ts"])

@@ -8,7 +8,7 @@ import pytest
 from lipedge import open_source
 from lipedge.core.errors import SourceError
 from lipedge.sources import base, between, open_clip
-from tests.footage import pictures, write_video
+from tests.footage import jumping_video, pictures, write_video
 
 
 def ramp(count, height=48, width=64):
@@ -48,6 +48,20 @@ def test_time_keeps_rising_across_recordings_joined_end_to_end(tmp_path):
     part = write_video(tmp_path / "part.ts", ramp(20) * 2).read_bytes()
     (tmp_path / "both.ts").write_bytes(part + part)
     assert times(tmp_path / "both.ts") == pytest.approx(np.arange(80) / 25, abs=0.002)
+
+
+@pytest.mark.parametrize("jump", [-5400, -30, -0.5, 30, 5400])
+def test_time_goes_on_smoothly_when_a_recordings_clock_jumps(tmp_path, jump):
+    with open_clip(jumping_video(tmp_path / "a.ts", ramp(20) * 2, jump)) as source:
+        found = [frame.time for frame in between(source, None, None)]
+    assert found == pytest.approx(np.arange(40) / 25, abs=0.002)
+
+
+@pytest.mark.parametrize(("gap", "kept"), [(30, 30), (90000, 0.04)])
+def test_long_pause_in_a_recording_is_kept_unless_it_lasts_for_hours(tmp_path, gap, kept):
+    stamps = [*np.arange(20) / 25, 0.76 + gap]
+    path = write_video(tmp_path / "a.mkv", ramp(21), times=stamps, codec="mjpeg")
+    assert times(path)[-1] == pytest.approx(0.76 + kept, abs=0.002)
 
 
 @pytest.mark.parametrize("turns", [1, 2, 3])

@@ -7,7 +7,7 @@ import pytest
 
 from lipedge import Frame, open_source
 from lipedge.engines import engine_loader
-from lipedge.sources.decoded import Converter
+from lipedge.sources.decoding import Converter
 from lipedge.tracking.onnx_tracker import OnnxTracker
 from tests.footage import pasted, pictures, write_video
 

@@ -8,6 +8,7 @@ from typing import TypeVar
 from lipedge.core.errors import SourceError
 from lipedge.core.frame import Frame
 
+DEFAULT_FPS = 25.0
 MAX_PIXELS = 8192 * 4320
 
 _Source = TypeVar("_Source", bound="Source")
@@ -25,7 +26,7 @@ class Source(ABC):
 
     name: str  # safe to show: it never holds a password
     live: bool = False  # whether frames come at their own pace, read or not
-    dropped: int = 0  # frames that a newer one replaced before they were read
+    dropped: int = 0  # frames that were left out, because the reader was behind
     duration: float | None = None  # seconds, where a recording states it
     idle: bool = False  # set by the reader of a live source while a few frames a second are enough
 

@@ -2,9 +2,7 @@
 
 import math
 import struct
-import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterator
 
 import av
@@ -12,9 +10,10 @@ import av
 from lipedge.core.errors import SourceError
 from lipedge.core.frame import Frame
 from lipedge.sources.base import Outage, Source
-from lipedge.sources.decoded import Converter
-from lipedge.sources.idle_throttle import IdleThrottle
-from lipedge.sources.pace import DropWatch
+from lipedge.sources.decoding import Converter
+from lipedge.sources.frames import rotated
+from lipedge.sources.live import STALL, FrameQueue
+from lipedge.sources.timing import IdleThrottle
 
 NAME = "browser"
 MAX_FRAME_BYTES = 256 * 1024
@@ -28,10 +27,6 @@ CODECS = ("mjpeg", "vp8")
 
 WAITING = "No camera is on. On the page, tap “Use this camera”."
 
-_STALL = 1.0  # seconds without a frame, before it counts as an outage
-_TICK = 0.25  # seconds
-_MAX_WAIT = 0.25  # seconds that a frame may wait for the reader, once there is a newer one
-_MAX_WAITING = 30  # frames. After a lost packet, TCP delivers those behind it all at once.
 _MAX_BURST = 2 * MAX_FPS  # frames
 _DRIFT = 0.002  # how much slower the page's clock may run than ours
 _RESYNC = 3.0  # seconds of nothing but late frames, which means that the page's clock has paused
@@ -43,14 +38,16 @@ class BrowserSource(Source):
     name = "the browser's camera"
     live = True
 
-    def __init__(self) -> None:
-        self.handed_at = 0.0  # when the frame last given out arrived, by `time.perf_counter`
-        self._changed = threading.Condition()
-        self._waiting: deque[tuple[Frame, float]] = deque()
+    def __init__(self, rotate: int = 0) -> None:
+        self._rotate = rotate
+        self._queue = FrameQueue(self.name)
         self._origin: float | None = None
-        self._last_arrival = -math.inf
         self._outage: str | None = WAITING
-        self._closed = False
+
+    @property
+    def handed_at(self) -> float:
+        """When the frame that was last given out arrived, by `time.perf_counter`."""
+        return self._queue.taken_at
 
     def clock(self) -> float:
         """Seconds since the first call, which is the first frame's arrival."""
@@ -59,54 +56,31 @@ class BrowserSource(Source):
         return time.perf_counter() - self._origin
 
     def put(self, frame: Frame) -> None:
-        with self._changed:
-            self._outage, self._last_arrival = None, time.perf_counter()
-            self._waiting.append((frame, self._last_arrival))
-            if len(self._waiting) > _MAX_WAITING:
-                self._drop_oldest()
-            self._changed.notify_all()
+        self._queue.put(rotated(frame, self._rotate))
+        self._outage = None
 
     def interrupt(self, reason: str) -> None:
         """Say why no more frames will come for now."""
-        with self._changed:
-            self._outage = reason
+        self._outage = reason
 
     def __iter__(self) -> Iterator[Frame]:
         return (item for item in self.watch() if isinstance(item, Frame))
 
     def watch(self) -> Iterator[Frame | Outage]:
-        drops, throttle = DropWatch(self.name), IdleThrottle()
-        while not self._closed:
-            asked = time.perf_counter()
-            item = self._take()
-            if isinstance(item, Outage):
-                drops.restart(self.dropped)
-                yield item
-            elif item is not None and not throttle.skips(item.time, self.idle):
-                drops.count(time.perf_counter() - asked, self.dropped)
-                yield item
-
-    def _take(self) -> Frame | Outage | None:
-        with self._changed:
-            self._changed.wait_for(lambda: self._waiting or self._closed, _TICK)
-            now = time.perf_counter()
-            while len(self._waiting) > 1 and now - self._waiting[0][1] > _MAX_WAIT:
-                self._drop_oldest()
-            if self._waiting:
-                frame, self.handed_at = self._waiting.popleft()
-                return frame
-            if self._outage is None and now - self._last_arrival > _STALL:
-                return Outage("No frames come from the page. Is its connection slow or lost?")
-            return None if self._outage is None else Outage(self._outage)
-
-    def _drop_oldest(self) -> None:
-        self._waiting.popleft()
-        self.dropped += 1
+        throttle = IdleThrottle()
+        while not self._queue.closed:
+            frame = self._queue.take()
+            self.dropped = self._queue.dropped
+            if frame is not None:
+                if not throttle.skips(frame.time, self.idle):
+                    yield frame
+            elif reason := self._outage:
+                yield Outage(reason)
+            elif time.perf_counter() - self._queue.newest_at > STALL:
+                yield Outage("No frames come from the page. Is its connection slow or lost?")
 
     def close(self) -> None:
-        with self._changed:
-            self._closed = True
-            self._changed.notify_all()
+        self._queue.close()
 
 
 class FrameDecoder:
@@ -119,7 +93,7 @@ class FrameDecoder:
         self._captured = -math.inf  # of the last frame, on the page's clock
         self._offset = math.inf  # between the clocks: the least that arrival has followed capture
         self._late_since = math.inf
-        self._paid_until = 0.0  # Each frame moves this on by 1 / MAX_FPS.
+        self._rate_limit_at = 0.0  # Each frame moves it on by 1 / MAX_FPS, and time catches up.
 
     def decode(self, message: bytes) -> Frame | None:
         """None for a frame that comes too late to be read. Later ones may still refer to it."""
@@ -129,8 +103,8 @@ class FrameDecoder:
         if not self._captured < captured < 1e10:
             raise SourceError("each frame needs a later capture time than the one before")
         now = self._clock()
-        self._paid_until = max(self._paid_until, now) + 1 / MAX_FPS
-        if self._paid_until - now > _MAX_BURST / MAX_FPS:
+        self._rate_limit_at = max(self._rate_limit_at, now) + 1 / MAX_FPS
+        if self._rate_limit_at - now > _MAX_BURST / MAX_FPS:
             raise SourceError(f"the camera is past the limit of {MAX_FPS} frames a second")
         picture = self._picture(codec, message[HEADER.size :])
 

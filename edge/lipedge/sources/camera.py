@@ -12,9 +12,9 @@ import numpy as np
 from lipedge.core.errors import SourceError
 from lipedge.core.frame import Frame
 from lipedge.sources.base import Source
-from lipedge.sources.bit_depth import BitDepth
-from lipedge.sources.idle_throttle import IdleThrottle
+from lipedge.sources.frames import BitDepth, rotated
 from lipedge.sources.jpeg import JpegDecoder
+from lipedge.sources.timing import CaptureClock, IdleThrottle
 
 CameraFormat = Literal["mjpeg", "yuyv", "nv12", "grey", "y16"]
 
@@ -35,7 +35,7 @@ _ADVICE = {
 }
 _LINUX_ADVICE = (
     "Check that it is plugged in, that no other program holds it, and that you are in the "
-    "`video` group."
+    "`video` group. A ribbon camera on a Raspberry Pi or a Jetson is csi://."
 )
 
 
@@ -70,13 +70,12 @@ def asked_mode(size: tuple[int, int] | None, fps: float | None, format: str | No
 class CameraSource(Source):
     """A camera's number, or the path of a V4L2 device."""
 
-    def __init__(self, device: int | str, asked: CameraMode) -> None:
-        self.name = f"camera {device}"
+    def __init__(self, device: int | str, asked: CameraMode, rotate: int = 0) -> None:
+        self.name, self._rotate = f"camera {device}", rotate
         backend = cv2.CAP_ANY if isinstance(device, int) else cv2.CAP_V4L2
         self._capture = cv2.VideoCapture(device, backend)
         if not self._capture.isOpened():
-            advice = _ADVICE.get(sys.platform, _LINUX_ADVICE)
-            raise NoCameraError(f"cannot open {self.name}. {advice}")
+            raise NoCameraError(f"cannot open {self.name}. {_advice()}")
         self._fourcc = _WINDOWS_FOURCC if sys.platform == "win32" else _FOURCC
         self.mode = self._choose_mode(asked)
         if not _satisfies(self.mode, asked):
@@ -84,8 +83,9 @@ class CameraSource(Source):
             raise SourceError(
                 f"{self.name} does not offer {asked}. The nearest mode is {self.mode}."
             )
+        self._is_v4l2 = self._capture.getBackendName() == "V4L2"
         # OpenCV would decode all of each JPEG, and keep only the high byte of 16-bit levels.
-        if self.mode.format in ("mjpeg", "y16") and self._capture.getBackendName() == "V4L2":
+        if self.mode.format in ("mjpeg", "y16") and self._is_v4l2:
             self._capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)
 
     def _choose_mode(self, asked: CameraMode) -> CameraMode:
@@ -137,12 +137,12 @@ class CameraSource(Source):
         )
 
     def __iter__(self) -> Iterator[Frame]:
-        origin: float | None = None
+        clock, sent = CaptureClock(1 / (self.mode.fps or _RATE)), False
         throttle, jpeg, depth = IdleThrottle(), JpegDecoder(self.name), BitDepth()
         asked_at = time.perf_counter()
         while self._capture.grab():
-            # Stamped on arrival: a camera's stated rate is wrong as soon as the light is low.
             now = time.perf_counter()
+            clock.arrived(now)
             if throttle.skips(now, self.idle):
                 # DirectShow waits for a frame only in `retrieve`, so this loop would spin.
                 if now - asked_at < _INSTANT:
@@ -151,17 +151,22 @@ class CameraSource(Source):
                 ok, pixels = self._capture.retrieve()
                 if not ok:
                     break
-                origin = now if origin is None else origin
+                # Only V4L2 gives the capture time here. The others count frames, or give nothing.
+                stamp = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 if self._is_v4l2 else None
+                seconds = clock.place(stamp)
                 if pixels.ndim == 2 and len(pixels) == 1:  # the driver's own bytes
-                    frame = self._from_bytes(pixels.tobytes(), now - origin, jpeg, depth)
+                    frame = self._from_bytes(pixels.tobytes(), seconds, jpeg, depth)
                 else:
-                    frame = Frame(depth.to_bgr(pixels), now - origin)
+                    frame = Frame(depth.to_bgr(pixels), seconds)
                 if frame is None:
                     self.dropped += 1
                 else:
-                    yield frame
+                    sent = True
+                    yield rotated(frame, self._rotate)
             asked_at = time.perf_counter()
-        raise SourceError(f"{self.name} stopped sending frames. Was it unplugged?")
+        if sent:
+            raise SourceError(f"{self.name} stopped sending frames. Was it unplugged?")
+        raise SourceError(f"{self.name} gives no frames. {_advice()}")
 
     def _from_bytes(
         self, data: bytes, seconds: float, jpeg: JpegDecoder, depth: BitDepth
@@ -179,6 +184,10 @@ class CameraSource(Source):
 
     def close(self) -> None:
         self._capture.release()
+
+
+def _advice() -> str:
+    return _ADVICE.get(sys.platform, _LINUX_ADVICE)
 
 
 def _satisfies(mode: CameraMode, asked: CameraMode) -> bool:

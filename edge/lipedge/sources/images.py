@@ -16,11 +16,9 @@ from lipedge.core.errors import SourceError
 from lipedge.core.frame import Frame
 from lipedge.files.text import natural_order
 from lipedge.sources.base import Source, check_size
-from lipedge.sources.bit_depth import BitDepth
+from lipedge.sources.frames import BitDepth, rotated
 
 log = logging.getLogger(__name__)
-
-DEFAULT_FPS = 25.0
 
 _SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 _COLOUR = re.compile("colou?r|rgb", re.IGNORECASE)
@@ -29,11 +27,9 @@ _COLOUR = re.compile("colou?r|rgb", re.IGNORECASE)
 class ImageFolderSource(Source):
     """Pictures in natural order (2 before 10), evenly spaced at `fps`."""
 
-    def __init__(self, folder: Path, fps: float = DEFAULT_FPS) -> None:
-        if not 1 <= fps <= 1000:
-            raise ValueError(f"the frame rate is between 1 and 1000, not {fps}")
+    def __init__(self, folder: Path, fps: float, rotate: int) -> None:
         self.name = str(folder)
-        self._fps = fps
+        self._fps, self._rotate = fps, rotate
         # Hidden files are not frames: macOS leaves a ._name beside each one it copies.
         pictures = (p for p in folder.glob("[!.]*") if p.suffix.lower() in _SUFFIXES)
         paths = sorted(pictures, key=lambda path: natural_order(path.name))
@@ -45,7 +41,7 @@ class ImageFolderSource(Source):
     def __iter__(self) -> Iterator[Frame]:
         depth = BitDepth()
         for index, path in enumerate(self._paths):
-            yield Frame(depth.to_bgr(_read(path)), index / self._fps)
+            yield rotated(Frame(depth.to_bgr(_read(path)), index / self._fps), self._rotate)
 
     def close(self) -> None:
         pass

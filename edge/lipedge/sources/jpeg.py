@@ -17,7 +17,7 @@ import simplejpeg
 
 from lipedge.core.frame import Frame, Pixels
 from lipedge.sources.base import check_size
-from lipedge.sources.lazy_frame import lazy_frame
+from lipedge.sources.frames import lazy_frame
 
 _START, _END = b"\xff\xd8", b"\xff\xd9"
 _BASELINE_FRAME, _RESTART_INTERVAL, _SCAN = 0xC0, 0xDD, 0xDA  # the segments' markers

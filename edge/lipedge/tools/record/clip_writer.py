@@ -6,7 +6,7 @@ from fractions import Fraction
 import av
 
 from lipedge.core.frame import Pixels
-from lipedge.sources.video import MOUTH_ONLY
+from lipedge.sources.demuxers import MOUTH_ONLY
 
 _TICK = Fraction(1, 1000)
 

@@ -9,8 +9,8 @@ from av.video.reformatter import ColorRange
 
 from lipedge import Frame, LipReader, open_source
 from lipedge.core.geometry import Region
-from lipedge.sources.decoded import Converter
-from lipedge.sources.lazy_frame import later
+from lipedge.sources.decoding import Converter
+from lipedge.sources.frames import later
 from lipedge.tracking.crop import cut_grey
 
 # Blotches from black to white, at a width that the decoder has to pad.

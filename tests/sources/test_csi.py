@@ -1,4 +1,4 @@
-"""`csi://` through the real `gst-launch-1.0`, with stock elements in place of NVIDIA's two."""
+"""`csi://`, with stand-ins for a Pi's `rpicam-vid` and for NVIDIA's two GStreamer elements."""
 
 import os
 import shutil
@@ -7,13 +7,14 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import numpy as np
 import psutil
 import pytest
 
 from lipedge import Utterance, open_source
 from lipedge.core.errors import SourceError
-from lipedge.sources import Outage, gstreamer
-from tests import waiting
+from lipedge.sources import Outage, csi
+from tests import rpicam, waiting
 from tests.footage import pictures, write_video
 from tests.servers import is_frame, until
 
@@ -66,7 +67,7 @@ def test_real_clip_is_read_through_the_pipe(reader, clip, tmp_path):
     video = write_video(tmp_path / "a.mkv", pictures(clip.path), codec="mjpeg")
     elements = [f"filesrc location={video}", "matroskademux", "jpegdec", "videoconvert"]
     reader.reset()
-    with gstreamer.GStreamerSource("a clip", elements, 360, 288) as source:
+    with csi.GStreamerCamera("a clip", elements, (360, 288), 25, 0) as source:
         frames = iter(source)
         # Flat out and stamped anew, so that a busy machine cannot drop a word.
         stamped = (replace(next(frames), time=index / 25) for index in range(74))
@@ -78,7 +79,7 @@ def test_real_clip_is_read_through_the_pipe(reader, clip, tmp_path):
 @needs_gstreamer
 @pytest.mark.parametrize("mishap", [signal.SIGKILL, signal.SIGSTOP], ids=["dies", "hangs"])
 def test_pipeline_that_fails_is_started_again(jetson, monkeypatch, mishap):
-    monkeypatch.setattr(gstreamer, "FRAME_TIMEOUT", 1.0)
+    monkeypatch.setattr(csi, "FRAME_TIMEOUT", 1.0)
     jetson(RED)
     with open_source("csi://?width=64&height=48") as camera:
         items = camera.watch()
@@ -113,7 +114,7 @@ def test_machine_without_the_camera_elements_is_told_so():
 
 def test_missing_launcher_names_its_package(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(SourceError, match=r"gstreamer1\.0-tools"):
+    with pytest.raises(SourceError, match=r"gstreamer1\.0-tools.*rpicam-apps"):
         open_source("csi://0")
 
 
@@ -131,3 +132,51 @@ def test_missing_launcher_names_its_package(monkeypatch, tmp_path):
 def test_bad_address_is_refused(address, cause):
     with pytest.raises(SourceError, match=cause):
         open_source(f"csi://{address}")
+
+
+@pytest.fixture
+def pi(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    return lambda **options: rpicam.install(tmp_path, **options)
+
+
+def first_picture(address, **options):
+    with open_source(address, **options) as camera:
+        return next(iter(camera)).pixels
+
+
+@pytest.mark.parametrize("board", [{"row": 64, "name": "libcamera-vid"}, {"row": 128}])
+@pytest.mark.parametrize("size", [(640, 480), (320, 240), (250, 150)])
+def test_pi_gives_the_size_asked_for_with_its_full_range_of_levels(pi, board, size):
+    pi(**board)
+    pixels = first_picture("csi://", camera_size=size)
+    assert pixels.shape == (size[1], size[0], 3)
+    corners = pixels[[5, 5, -5, -5], [5, -5, 5, -5]]
+    assert np.abs(corners.astype(int) - rpicam.QUARTERS.reshape(4, 3)).max() <= 3
+    assert not [child for child in psutil.Process().children() if "-vid" in str(child.cmdline())]
+
+
+FLIPS = [
+    lambda p: p,
+    np.rot90,
+    lambda p: np.rot90(p, 2),
+    lambda p: np.rot90(p, -1),
+    np.fliplr,
+    lambda p: np.rot90(p, 2).swapaxes(0, 1),
+    np.flipud,
+    lambda p: p.swapaxes(0, 1),
+]
+
+
+@pytest.mark.parametrize("flip", range(8))
+def test_flip_means_on_a_pi_what_it_does_on_a_jetson(pi, flip):
+    pi()
+    pixels = first_picture(f"csi://?width=128&height=96&flip={flip}", rotate=180)
+    corners = pixels[[[5, 5], [-5, -5]], [[5, -5], [5, -5]]].astype(int)
+    assert np.abs(corners - np.rot90(FLIPS[flip](rpicam.QUARTERS), 2)).max() <= 3
+
+
+def test_pi_without_that_camera_says_what_its_program_said(pi):
+    pi()
+    with pytest.raises(SourceError, match=r"selected camera is not available.*--list-cameras"):
+        open_source("csi://1")

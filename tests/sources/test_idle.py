@@ -6,7 +6,6 @@ import pytest
 
 from lipedge import LipReader, Stats, Utterance, open_source
 from lipedge.pipeline.mouth_stream import MAX_GAP
-from lipedge.sources.video import VideoSource
 from tests.footage import pictures, write_video
 from tests.servers import JpegCamera, until
 
@@ -21,7 +20,7 @@ PANNING = [np.roll(SCENE, index, axis=1) for index in range(100)]
 def test_idle_decoder_skips_pictures_and_spoils_none(tmp_path, name, codec):
     path = write_video(tmp_path / name, PANNING, codec=codec)
     whole, kept = pictures(path), []
-    with VideoSource(path) as source:
+    with open_source(path) as source:
         for frame in source:
             source.idle = frame.time < 3
             kept.append(round(frame.time * 25))
@@ -32,7 +31,7 @@ def test_idle_decoder_skips_pictures_and_spoils_none(tmp_path, name, codec):
 
 
 def test_bare_stream_is_decoded_whole_since_its_frames_are_its_clock(tmp_path):
-    with VideoSource(write_video(tmp_path / "a.h264", PANNING)) as source:
+    with open_source(write_video(tmp_path / "a.h264", PANNING)) as source:
         source.idle = True
         assert len(list(source)) == len(PANNING)
 
