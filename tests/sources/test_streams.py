@@ -197,8 +197,10 @@ def test_playlist_is_opened_by_its_url(tmp_path):
 
     class Server(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            data = segment if self.path == "/a.ts" else playlist
-            sending(data, length=len(data) if data is segment else None).do_GET(self)
+            if self.path == "/a.ts":
+                return sending(segment, length=len(segment)).do_GET(self)
+            head = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\nConnection: close\r\n\r\n"
+            self.wfile.write(head + b"%x\r\n%b\r\n0\r\n\r\n" % (len(playlist), playlist))
 
     with serving(Server) as host:
         assert len(pictures(f"http://{host}/a.m3u8")) == 100
