@@ -11,7 +11,7 @@ import typer
 
 from lipedge.cli import options
 from lipedge.cli.output import stdout, steps
-from lipedge.models.folder import Colour, Framing, Kind
+from lipedge.models.folder import Colour, Framing, Kind, Standardise
 from lipedge.sources import DEFAULT_FPS
 from lipedge.tracking.choice import parse_mouth
 from lipedge_export.errors import ImportModelError
@@ -80,6 +80,16 @@ def onnx(
     ] = None,
     std: Annotated[
         str | None, typer.Option(metavar="S[,S,S]", help="By default, 1.", rich_help_panel=_PIXELS)
+    ] = None,
+    standardise: Annotated[
+        Standardise | None,
+        typer.Option(
+            "--standardise",
+            "--standardize",
+            help="`clip` uses each clip's own mean and deviation. `clip-uint8` also subtracts in "
+            "bytes, which wrap around, as the Keras LipNet tutorial does.",
+            rich_help_panel=_PIXELS,
+        ),
     ] = None,
     colour: Annotated[
         Colour | None,
@@ -171,6 +181,7 @@ def onnx(
         colour=colour,
         mean=_numbers(mean, "--mean", above=-math.inf),
         std=_numbers(std, "--std", above=0),
+        standardise=standardise,
     )
     clips = held_out_clips(calibration, fps) if calibration else []
     where = parse_mouth(mouth)

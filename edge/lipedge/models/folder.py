@@ -33,6 +33,7 @@ Preset = Literal["edge", "paper"]
 Kind = Literal["classifier", "ctc"]
 Framing = Literal["aligned", "lipedge"]
 Colour = Literal["grey", "rgb", "bgr"]
+Standardise = Literal["none", "clip", "clip-uint8"]
 _Side = Annotated[int, Field(ge=8, le=512)]
 _Count = Annotated[int, Field(ge=1, le=10_000)]
 
@@ -168,6 +169,8 @@ class OnnxManifest(RecogniserManifest):
     # Pixels go in as (value / 255 - mean) / std. Each has one number for each channel.
     mean: Annotated[list[float], Field(min_length=1, max_length=3)]
     std: Annotated[list[Annotated[float, Field(gt=0)]], Field(min_length=1, max_length=3)]
+    # In place of those, each clip's own. "clip-uint8" lets value - mean wrap around, as bytes do.
+    standardise: Standardise = "none"
     scores: Literal["logits", "probabilities"]  # Log probabilities count as logits.
     blank: Annotated[int, Field(ge=0)] | None  # CTC's
     threshold_fitted: bool

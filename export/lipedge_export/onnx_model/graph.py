@@ -20,6 +20,10 @@ from lipedge_export.simplify import simplify
 _MAX_BYTES = 2_000_000_000  # An ONNX file cannot hold more.
 _LEAST_OPSET = 13  # for INT8 scales by channel
 _INTEGERS = (TensorProto.INT32, TensorProto.INT64)
+_BLACK_LEVELS: dict[int, int] = {
+    TensorProto.INT8: -128,
+    **dict.fromkeys([TensorProto.UINT8, TensorProto.UINT16, TensorProto.INT16, *_INTEGERS], 0),
+}
 _PREFIX = "source/"  # of the graph's own names, so that none can clash with those added here
 
 
@@ -51,13 +55,16 @@ class SourceGraph:
         self._output = output_name or names[0]
         self._model = compose.add_prefix(model, _PREFIX)
         self.shape = _shape(self._clip)
-        self.takes_bytes = _type(self._clip) == TensorProto.UINT8
+        # For an input of whole numbers: the number that stands for black. White is 255 more.
+        self.black_level = _BLACK_LEVELS.get(_type(self._clip))
         self.quantised = any("Quantize" in node.op_type for node in model.graph.node)
 
     def try_on(self, shape: Sequence[int], frames: int, scratch: Path) -> Floats:
         """The output for a clip of noise."""
         onnx.save(self._static(shape, frames, []), scratch)
         noise = np.random.default_rng(0).random(shape, np.float32)
+        if self.black_level is not None:
+            noise = 255 * noise + self.black_level
         try:
             with closing(engine_loader("cpu")(scratch)) as engine:
                 return engine.run({INPUT: noise})[OUTPUT]
@@ -89,7 +96,9 @@ class SourceGraph:
     ) -> onnx.ModelProto:
         source, clip = self._model.graph, _PREFIX + self._clip.name
         first_steps = [
-            helper.make_node("Round" if self.takes_bytes else "Identity", [INPUT], ["pixels"]),
+            helper.make_node(
+                "Identity" if self.black_level is None else "Round", [INPUT], ["pixels"]
+            ),
             helper.make_node("Cast", ["pixels"], [clip], to=_type(self._clip)),
         ]
         scores = "float_scores" if last_steps else OUTPUT

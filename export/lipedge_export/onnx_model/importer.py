@@ -54,7 +54,7 @@ def import_onnx(
         layout, names = find_layout(graph.shape, options.layout), read_labels(labels)
         axes = static_axes(layout, graph.shape, options, _CTC_FRAMES)
         scores = graph.try_on(list(axes.values()), axes["T"], network)
-        outputs = match_outputs(scores.shape, names, labels, options)
+        outputs = match_outputs(scores, names, labels, options)
         if outputs.kind == "classifier":
             axes = static_axes(layout, graph.shape, options, _CLASSIFIER_FRAMES)
             scores = graph.try_on(list(axes.values()), axes["T"], network)
@@ -66,7 +66,7 @@ def import_onnx(
             fitted = {"threshold": fit.threshold, "threshold_fitted": True}
             manifest = manifest.model_copy(update=fitted)
         assumed_frames = graph.shape[layout.index("T")] is None and options.frames is None
-        summary = _summary(manifest, axes, assumed_frames, fit)
+        summary = _summary(manifest, axes, assumed_frames, graph.black_level, fit)
         card = "\n\n".join([f"# {path.stem}", f"Imported from `{path.name}`.", *summary])
         (draft / CARD_FILE).write_text(card + "\n", encoding="utf-8", errors="replace")
         return Imported(write_manifest(Model(draft, manifest)).manifest, summary)
@@ -86,6 +86,7 @@ def _manifest(
         raise ImportModelError(f"the graph takes one channel, not {colour}. Give --colour grey.")
     if max(axes["W"], axes["H"]) + 2 * border > _MAX_SIDE:
         raise ImportModelError(f"with its --border, the crop is past {_MAX_SIDE} pixels a side")
+    mean, std = _scaling(graph, options)
     sums = scores.sum(axis=outputs.label_axis)
     probabilities = scores.min() >= 0 and np.allclose(sums, 1, atol=0.01)
     return OnnxManifest(
@@ -106,11 +107,36 @@ def _manifest(
         framing=options.framing or "aligned",
         border=border,
         colour=colour,
-        mean=_per_channel(options.mean or (0.0,), channels, "--mean"),
-        std=_per_channel(options.std or (1 / 255 if graph.takes_bytes else 1,), channels, "--std"),
+        mean=_per_channel(mean, channels, "--mean"),
+        std=_per_channel(std, channels, "--std"),
+        standardise=options.standardise or "none",
         scores="probabilities" if probabilities else "logits",
         blank=outputs.blank,
     )
+
+
+def _scaling(graph: SourceGraph, options: Options) -> tuple[Sequence[float], Sequence[float]]:
+    """The mean and the deviation. A preset's give way to the graph's type and to --standardise."""
+    given = {
+        name: values
+        for name, values in (("mean", options.mean), ("std", options.std))
+        if values and name not in options.from_preset
+    }
+    standardised = options.standardise not in (None, "none")
+    if graph.black_level is not None:
+        needed = {"mean": -graph.black_level / 255, "std": 1 / 255}
+        agree = all(np.allclose(values, needed[name], rtol=0.01) for name, values in given.items())
+        if standardised or not agree:
+            raise ImportModelError(
+                "the graph takes whole numbers, so it gets the pixels as they are, and must scale "
+                "them itself. Leave out --mean, --std and --standardise."
+            )
+        return [needed["mean"]], [needed["std"]]
+    if standardised and given:
+        raise ImportModelError(
+            "--standardise uses each clip's own mean and deviation. Leave out --mean and --std."
+        )
+    return ([0.0], [1.0]) if standardised else (options.mean or [0.0], options.std or [1.0])
 
 
 def _per_channel(values: Sequence[float], channels: int, option: str) -> list[float]:
@@ -122,17 +148,28 @@ def _per_channel(values: Sequence[float], channels: int, option: str) -> list[fl
 
 
 def _summary(
-    manifest: OnnxManifest, axes: dict[str, int], assumed_frames: bool, fit: Fit | None
+    manifest: OnnxManifest,
+    axes: dict[str, int],
+    assumed_frames: bool,
+    black_level: int | None,
+    fit: Fit | None,
 ) -> list[str]:
     count = len(manifest.words)
     mean, std = (",".join(f"{v:g}" for v in values) for values in (manifest.mean, manifest.std))
+    if black_level is not None:
+        levels = f"whole numbers from {black_level} to {black_level + 255}, which the graph scales"
+    elif manifest.standardise == "none":
+        levels = f"(value / 255 - {mean}) / {std}"
+    else:
+        wrapped = ", modulo 256" * (manifest.standardise == "clip-uint8")
+        levels = f"(value - the clip's mean{wrapped}) / the clip's standard deviation"
     sentences = [
         f"A classifier of {count} labels."
         if manifest.blank is None
         else f"A CTC model of {count} labels, with the blank at index {manifest.blank}.",
         f"Input: {written(list(axes.values()))} ({manifest.layout}), which is {manifest.frames} "
         f"{manifest.colour} crops of {axes['W']}×{axes['H']} at {manifest.rate:g} a second, as "
-        f"(value / 255 - {mean}) / {std}.",
+        f"{levels}.",
         f"Crop: the `{manifest.framing}` framing at zoom {manifest.crop_zoom:g}, "
         f"{manifest.crop_width}×{manifest.crop_height} pixels with a border of {manifest.border}.",
     ]

@@ -1,9 +1,9 @@
 """What a user can say about their graph. It imports little, so the command line can show it."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
-from lipedge.models.folder import Colour, Framing, Kind
+from lipedge.models.folder import Colour, Framing, Kind, Standardise
 
 PresetName = Literal["lrw", "lipnet", "lipnet-pytorch", "imagenet"]
 
@@ -25,12 +25,14 @@ class Options:
     colour: Colour | None = None
     mean: tuple[float, ...] | None = None
     std: tuple[float, ...] | None = None
+    standardise: Standardise | None = None
+    from_preset: frozenset[str] = frozenset()  # the values that the user did not give themselves
 
     def over(self, preset: PresetName | None) -> "Options":
         """These options, with the preset's values in place of those that are not set."""
-        given = {field.name: getattr(self, field.name) for field in fields(self)}
-        base = PRESETS[preset] if preset else Options()
-        return replace(base, **{name: value for name, value in given.items() if value is not None})
+        base = asdict(PRESETS[preset] if preset else Options())
+        taken = {name: value for name, value in base.items() if getattr(self, name) is None}
+        return replace(self, **taken, from_preset=frozenset(taken))
 
 
 PRESETS: dict[PresetName, Options] = {

@@ -14,6 +14,7 @@ from lipedge.core.errors import LipedgeError
 from lipedge.demo import DrawnSpeaker
 from lipedge.engines import engine_loader
 from lipedge.models.folder import load_model
+from lipedge.recognisers.imported.network import graph_input
 from lipedge_calibration.recordings import CalibrationClip, drawn
 from lipedge_export.convert import ExportSettings, export
 from lipedge_export.onnx_model.importer import import_onnx
@@ -113,6 +114,61 @@ def test_colour_ctc_model_gives_its_graphs_best_path(files, lipnet):
         "ab  "[now] for before, now in zip([3, *path], path, strict=False) if before != now != 3
     ]
     assert read(lipnet, pictures).best == " ".join("".join(letters).split()) != ""
+
+
+def probe(folder, element, options):
+    """Import a graph whose three scores are the least, mean and greatest of its input."""
+    text = f"""g ({element}[1,29,16,24,1] clip) => (float[1,3] scores) {{
+        real = Cast<to = 1>(clip)
+        flat = Flatten(real)
+        least = ReduceMin<axes = [1]>(flat)
+        mean = ReduceMean<axes = [1]>(flat)
+        most = ReduceMax<axes = [1]>(flat)
+        all = Concat<axis = 1>(least, mean, most)
+        scores = MatMul(all, small)
+    }}"""
+    write_graph(folder / "probe.onnx", text, small=np.eye(3) / 100)
+    (folder / "labels.txt").write_text("least\nmean\nmost")
+    import_onnx(folder / "probe.onnx", folder / "labels.txt", folder / "out", options)
+    return load_model(folder / "out")
+
+
+@pytest.mark.parametrize(
+    ("element", "options", "fed"),
+    [
+        ("uint8", Options().over("lrw"), lambda x: x),
+        ("uint8", Options(std=(0.00392,)), lambda x: x),
+        ("int32", Options().over("lrw"), lambda x: x),
+        ("int8", Options(), lambda x: x - 128),
+        ("float", Options(standardise="clip").over("lrw"), lambda x: (x - x.mean()) / x.std()),
+        (
+            "float",
+            Options(standardise="clip-uint8"),
+            lambda x: (np.uint8(x) - np.uint8(x.mean())) / x.std(),
+        ),
+    ],
+)
+def test_graph_gets_the_levels_that_it_was_trained_on(tmp_path, element, options, fed):
+    model = probe(tmp_path, element, replace(options, border=0))
+    crops = np.random.default_rng(0).integers(20, 240, (29, 16, 24)).astype(np.float32)
+    clip = graph_input(crops, model.manifest)
+    scores = engine_loader("cpu")(model.graphs[0]).run({"clip": clip})["scores"][0]
+    expected = [summary(fed(crops)) for summary in (np.min, np.mean, np.max)]
+    assert 100 * scores == pytest.approx(expected, abs=0.01)
+    assert np.isfinite(graph_input(0 * crops, model.manifest)).all()
+
+
+@pytest.mark.parametrize(
+    ("element", "options"),
+    [
+        ("uint8", Options(mean=(0.421,)).over("lrw")),
+        ("uint8", Options(standardise="clip")),
+        ("float", Options(standardise="clip", std=(0.2,))),
+    ],
+)
+def test_scaling_that_cannot_apply_is_refused(tmp_path, element, options):
+    with pytest.raises(LipedgeError, match="Leave out --mean"):
+        probe(tmp_path, element, options)
 
 
 def test_stream_gives_one_answer_for_each_phrase_and_none_when_still(lrw):

@@ -8,6 +8,7 @@ from lipedge.models.folder import NETWORK_FILE, Model, OnnxManifest
 
 INPUT, OUTPUT = "clip", "scores"
 _LEAST_PROBABILITY = 1e-30
+_LEAST_DEVIATION = 1.0  # grey levels, so that a blank clip is not divided by 0
 
 
 class Network:
@@ -37,8 +38,21 @@ def graph_input(crops: Floats, manifest: OnnxManifest) -> Floats:
         pixels = pixels[..., None]
     elif manifest.colour == "rgb":
         pixels = pixels[..., ::-1]
-    # A graph with three channels of grey has three means, and so gets three copies here.
-    mean, std = (np.array(values, np.float32) for values in (manifest.mean, manifest.std))
-    clip = ((pixels / 255 - mean) / std)[None]
+    if manifest.standardise == "none":
+        mean, std = (np.array(values, np.float32) for values in (manifest.mean, manifest.std))
+        pixels = np.asarray((pixels / 255 - mean) / std, np.float32)
+    else:
+        pixels = _standardised(pixels, wrap=manifest.standardise == "clip-uint8")
+    # A graph with three channels of grey has three means, and gets three copies.
+    clip = np.broadcast_to(pixels, (1, *pixels.shape[:3], len(manifest.mean)))
     # Axes that the layout lacks have a length of 1, and are summed away.
     return np.ascontiguousarray(np.einsum(f"NTHWC->{manifest.layout}", clip), np.float32)
+
+
+def _standardised(pixels: Floats, *, wrap: bool) -> Floats:
+    """The Keras LipNet tutorial subtracts in bytes, so its models have learnt wrapped values."""
+    if wrap:
+        pixels = pixels.round()
+    mean, deviation = pixels.mean(dtype=np.float64), float(pixels.std(dtype=np.float64))
+    centred = (pixels - int(mean)) % 256 if wrap else pixels - float(mean)
+    return np.asarray(centred / max(deviation, _LEAST_DEVIATION), np.float32)
