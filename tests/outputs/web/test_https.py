@@ -4,6 +4,7 @@ import ipaddress
 import socket
 import ssl
 import stat
+from types import SimpleNamespace
 
 import pytest
 from cryptography import x509
@@ -92,17 +93,17 @@ def test_secure_pages_cookie_never_crosses_the_network_in_clear():
 
 
 def test_certificate_is_kept_and_its_authority_outlives_a_new_address(tmp_path):
-    authority = device_tls(tmp_path, ["192.168.1.23", "10.0.0.5"]).authority
+    authority = device_tls(tmp_path, lambda: ["192.168.1.23", "10.0.0.5"]).authority
     first = server_certificate(tmp_path)
-    device_tls(tmp_path, ["192.168.1.23"])
+    device_tls(tmp_path, lambda: ["192.168.1.23"])
     assert server_certificate(tmp_path) == first
-    assert device_tls(tmp_path, ["192.168.1.99"]).authority == authority
+    assert device_tls(tmp_path, lambda: ["192.168.1.99"]).authority == authority
     assert server_certificate(tmp_path) != first
     assert {stat.S_IMODE(path.stat().st_mode) for path in tmp_path.glob("*.pem")} == {0o600}
 
 
 def test_certificate_meets_apples_rules_and_is_renewed_before_it_ends(tmp_path, monkeypatch):
-    device_tls(tmp_path, ["192.168.1.23", "192.0.2.7"], ["car.lan", "car.example"])
+    device_tls(tmp_path, lambda: ["192.168.1.23", "192.0.2.7"], ["car.lan", "car.example"])
     made = server_certificate(tmp_path)
     assert made.not_valid_after_utc - made.not_valid_before_utc <= datetime.timedelta(825)
     usage = made.extensions.get_extension_for_class(x509.ExtendedKeyUsage).value
@@ -112,8 +113,77 @@ def test_certificate_meets_apples_rules_and_is_renewed_before_it_ends(tmp_path, 
     assert {"192.168.1.23", "car.lan"} <= names
     assert not {"192.0.2.7", "car.example"} & names
     monkeypatch.setattr(certificate, "_RENEW_DAYS", 825)
-    device_tls(tmp_path, ["192.168.1.23"])
+    device_tls(tmp_path, lambda: ["192.168.1.23"])
     assert server_certificate(tmp_path) != made
+
+
+@pytest.fixture
+def set_year(monkeypatch):
+    """Sets the device's clock, or with None puts it right. The client's stays right."""
+
+    def set_year(year):
+        class Clock(datetime.datetime):
+            @classmethod
+            def now(cls, tz):
+                return (
+                    datetime.datetime(year, 1, 9, tzinfo=tz) if year else datetime.datetime.now(tz)
+                )
+
+        fake = SimpleNamespace(datetime=Clock, timedelta=datetime.timedelta)
+        monkeypatch.setattr(certificate, "datetime", fake)
+
+    return set_year
+
+
+def shake_hands(served, authority, name="127.0.0.1"):
+    """As a phone does that trusts `authority`, and asks for `name`."""
+    with socket.create_connection(("127.0.0.1", served.port), 60) as connection:
+        trusting(authority).wrap_socket(connection, server_hostname=name).close()
+
+
+def test_address_that_comes_after_the_start_is_served(monkeypatch):
+    addresses = []
+    monkeypatch.setattr(server, "lan_addresses", lambda: addresses)
+    with serving() as served:
+        with pytest.raises(ssl.SSLError, match="mismatch"):
+            shake_hands(served, served.tls.authority, "192.168.1.23")
+        for address in ("192.168.1.23", "10.0.0.5"):
+            addresses[:] = [address]
+            shake_hands(served, served.tls.authority, address)
+
+
+@pytest.mark.parametrize("year", [1970, 2070])
+def test_device_that_started_with_a_wrong_clock_keeps_its_authority(set_year, year, caplog):
+    set_year(year)
+    with serving() as served:
+        authority = served.tls.authority
+        set_year(None)
+        shake_hands(served, authority)
+    with serving() as served:
+        assert served.tls.authority == authority
+    assert not caplog.text
+
+
+def test_clock_that_falls_back_to_1970_spoils_no_certificate(set_year, monkeypatch):
+    with serving() as served:
+        authority = served.tls.authority
+    set_year(1970)
+    monkeypatch.setattr(server, "lan_addresses", lambda: ["10.0.0.5"])
+    with serving() as served:
+        shake_hands(served, authority, "10.0.0.5")
+
+
+def test_authority_from_1970_keeps_its_key_and_name_and_the_user_is_told(caplog):
+    with pytest.MonkeyPatch.context() as released:  # It took the dates from the clock.
+        dates = (
+            datetime.datetime(year, 1, 1, tzinfo=datetime.timezone.utc) for year in (1970, 1990)
+        )
+        released.setattr(certificate, "_AUTHORITY_DATES", tuple(dates))
+        old = x509.load_der_x509_certificate(device_tls(certificate_folder(), list).authority)
+    with serving() as served:
+        shake_hands(served, served.tls.authority)
+    server_certificate(certificate_folder()).verify_directly_issued_by(old)
+    assert "must install the certificate again" in caplog.text
 
 
 def test_authority_cannot_vouch_for_a_site_on_the_internet(monkeypatch):
@@ -124,7 +194,7 @@ def test_authority_cannot_vouch_for_a_site_on_the_internet(monkeypatch):
 
 
 def test_users_certificate_is_served_under_its_own_name(tmp_path):
-    authority = device_tls(tmp_path, [], ["car.lan"]).authority
+    authority = device_tls(tmp_path, lambda: [], ["car.lan"]).authority
     with serving(certificate=tmp_path / "server.pem") as served:
         assert f"https://car.lan:{served.port}/?token={TOKEN}" in served.urls
         assert get(served, f"/?token={TOKEN}", trusting(authority), Host="car.lan").status == 200

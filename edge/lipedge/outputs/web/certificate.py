@@ -1,16 +1,18 @@
 """The certificate for HTTPS, without which a browser on another device gives no camera.
 
 The device is its own certificate authority. The authority is made once, and a phone may install
-it. The server's certificate is signed anew when the device gets a new address.
+it. The server's certificate is checked at each connection, and signed anew if the device has a new
+address, or if its clock has been set. A board with no battery starts with the wrong date.
 """
 
 import datetime
 import ipaddress
+import logging
 import os
 import socket
 import ssl
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,7 +24,13 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from lipedge.outputs.web.address import LOOPBACK, ServeError
 
-_AUTHORITY_DAYS = 20 * 365
+log = logging.getLogger(__name__)
+
+_UTC = datetime.timezone.utc
+# The authority's dates are fixed, so that they do not depend on the clock.
+_AUTHORITY_DATES = tuple(datetime.datetime(year, 1, 1, tzinfo=_UTC) for year in (2000, 2100))
+_EARLIEST_TRUE_DATE = datetime.datetime(2025, 1, 1, tzinfo=_UTC)  # A clock before it is not set.
+_CLOCK_SLACK = datetime.timedelta(days=1)  # between the device and a phone
 _SERVER_DAYS = 800  # Apple's systems refuse more than 825.
 _RENEW_DAYS = 60
 # A phone that trusts the authority trusts it for these alone, and so for no site on the internet.
@@ -77,18 +85,66 @@ def users_tls(certificate: Path, key: Path | None, addresses: Sequence[str]) -> 
     return Tls(context, None, hosts)
 
 
-def device_tls(folder: Path, addresses: Iterable[str], names: Iterable[str] = ()) -> Tls:
-    """The kept certificate, or a new one if that does not cover the device's local addresses."""
-    wanted = _subjects(addresses, names)
-    authority_file, server_file = folder / "authority.pem", folder / "server.pem"
-    authority = _load(authority_file)
-    if authority is None or not _is_current(authority.certificate):
-        authority = _save(authority_file, _new_authority())
-    server = _load(server_file)
-    if server is None or not _serves(server.certificate, wanted, authority):
-        _save(server_file, _new_server(wanted, authority))
-    public = authority.certificate.public_bytes(serialization.Encoding.DER)
-    return Tls(_context(server_file, None), public)
+def device_tls(
+    folder: Path, addresses: Callable[[], Iterable[str]], names: Sequence[str] = ()
+) -> Tls:
+    """With the device's own certificate. `addresses` gives the device's as they are just then."""
+    kept = _DeviceCertificate(folder, lambda: _subjects(addresses(), names))
+    listening = kept.context()
+    listening.sni_callback = kept.before_handshake  # It is called for a bare address too.
+    return Tls(listening, kept.authority.certificate.public_bytes(serialization.Encoding.DER))
+
+
+class _DeviceCertificate:
+    def __init__(self, folder: Path, subjects: Callable[[], list[x509.GeneralName]]) -> None:
+        self._file, self._subjects = folder / "server.pem", subjects
+        self._server = _load(self._file)
+        self._context: ssl.SSLContext | None = None
+        self._warned = False
+        self.authority = self._kept_authority(folder / "authority.pem")
+
+    def _kept_authority(self, path: Path) -> _Identity:
+        """Its key and its name are never replaced, since phones know it by those."""
+        authority = _load(path)
+        if authority is None:
+            name = _name(f"lipedge {socket.gethostname()[:12]} {os.urandom(3).hex()}")
+            return _save(path, _signed_authority(ec.generate_private_key(ec.SECP256R1()), name))
+        old = authority.certificate
+        dates = old.not_valid_before_utc, old.not_valid_after_utc
+        if dates == _AUTHORITY_DATES or _is_valid(old, self._now()):
+            return authority
+        log.warning(
+            "the device's certificate authority was valid only from %s to %s, so its dates have "
+            "been renewed. A phone that now warns of the page must install the certificate again.",
+            *(date.date() for date in dates),
+        )
+        return _save(path, _signed_authority(authority.key, old.subject))
+
+    def context(self) -> ssl.SSLContext:
+        """With the kept certificate, or a new one if that has the wrong names or dates."""
+        wanted, now = self._subjects(), self._now()
+        if not (self._server and _serves(self._server.certificate, wanted, self.authority, now)):
+            self._server = _save(self._file, _new_server(wanted, self.authority, now))
+            self._context = None
+        self._context = self._context or _context(self._file, None)
+        return self._context
+
+    def before_handshake(self, connection: ssl.SSLSocket | ssl.SSLObject, *_: object) -> None:
+        try:
+            connection.context = self.context()
+        except OSError as error:
+            if not self._warned:
+                self._warned = True
+                log.warning("cannot renew the certificate %s: %s", self._file, error.strerror)
+
+    def _now(self) -> datetime.datetime:
+        """If the clock is not set, the latest date that is known to have come."""
+        now = datetime.datetime.now(_UTC)
+        if now >= _EARLIEST_TRUE_DATE:
+            return now
+        installed = datetime.datetime.fromtimestamp(Path(__file__).stat().st_mtime, _UTC)
+        signed = self._server.certificate.not_valid_before_utc if self._server else now
+        return max(_EARLIEST_TRUE_DATE, installed, signed + _CLOCK_SLACK)
 
 
 def _context(certificate: Path, key: Path | None) -> ssl.SSLContext:
@@ -109,29 +165,30 @@ def _subjects(addresses: Iterable[str], names: Iterable[str]) -> list[x509.Gener
     ]
 
 
-def _is_current(certificate: x509.Certificate) -> bool:
-    """False too for one made while the clock was wrong, as it is on a board with no battery."""
+def _is_valid(certificate: x509.Certificate, now: datetime.datetime) -> bool:
+    """Whether it has begun, and is not about to end."""
     last = certificate.not_valid_after_utc - datetime.timedelta(_RENEW_DAYS)
-    return datetime.datetime.now(datetime.timezone.utc) < last
+    return certificate.not_valid_before_utc <= now < last
 
 
 def _serves(
-    server: x509.Certificate, wanted: Sequence[x509.GeneralName], authority: _Identity
+    server: x509.Certificate,
+    wanted: Sequence[x509.GeneralName],
+    authority: _Identity,
+    now: datetime.datetime,
 ) -> bool:
     covered = server.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
     return (
         server.issuer == authority.certificate.subject
-        and _is_current(server)
+        and _is_valid(server, now)
         and all(subject in covered for subject in wanted)
     )
 
 
-def _new_authority() -> _Identity:
-    key = ec.generate_private_key(ec.SECP256R1())
-    name = _name(f"lipedge {socket.gethostname()[:12]} {os.urandom(3).hex()}")
+def _signed_authority(key: ec.EllipticCurvePrivateKey, name: x509.Name) -> _Identity:
     permitted = [*map(x509.DNSName, _LOCAL_NAMES), *map(x509.IPAddress, _LOCAL_NETWORKS)]
     certificate = (
-        _draft(name, name, key, _AUTHORITY_DAYS)
+        _draft(name, name, key, *_AUTHORITY_DATES)
         .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
         .add_extension(_usage(signs_certificates=True), critical=True)
         .add_extension(x509.NameConstraints(permitted, None), critical=True)
@@ -139,11 +196,14 @@ def _new_authority() -> _Identity:
     return _Identity(key, certificate.sign(key, hashes.SHA256()))
 
 
-def _new_server(subjects: Sequence[x509.GeneralName], authority: _Identity) -> _Identity:
-    key = ec.generate_private_key(ec.SECP256R1())
+def _new_server(
+    subjects: Sequence[x509.GeneralName], authority: _Identity, now: datetime.datetime
+) -> _Identity:
+    key, start = ec.generate_private_key(ec.SECP256R1()), now - _CLOCK_SLACK
+    end = start + datetime.timedelta(_SERVER_DAYS)
     signer = x509.AuthorityKeyIdentifier.from_issuer_public_key(authority.key.public_key())
     certificate = (
-        _draft(_name("lipedge page"), authority.certificate.subject, key, _SERVER_DAYS)
+        _draft(_name("lipedge page"), authority.certificate.subject, key, start, end)
         .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
         .add_extension(_usage(signs_certificates=False), critical=True)
         .add_extension(x509.SubjectAlternativeName(subjects), critical=False)
@@ -153,10 +213,12 @@ def _new_server(subjects: Sequence[x509.GeneralName], authority: _Identity) -> _
 
 
 def _draft(
-    subject: x509.Name, issuer: x509.Name, key: ec.EllipticCurvePrivateKey, days: int
+    subject: x509.Name,
+    issuer: x509.Name,
+    key: ec.EllipticCurvePrivateKey,
+    start: datetime.datetime,
+    end: datetime.datetime,
 ) -> x509.CertificateBuilder:
-    start = datetime.datetime.now(datetime.timezone.utc) - datetime.timedelta(days=1)
-    end = start + datetime.timedelta(days)
     return (
         x509.CertificateBuilder(
             issuer, subject, key.public_key(), x509.random_serial_number(), start, end

@@ -144,7 +144,7 @@ def _tls_for(address: Address) -> Tls | None:
     if not address.lan:
         return None
     try:
-        return device_tls(certificate_folder(), lan_addresses(), address.hosts)
+        return device_tls(certificate_folder(), lan_addresses, address.hosts)
     except OSError as error:
         log.warning(
             "there is no HTTPS, since no certificate can be kept in %s: %s. Give one with --cert.",
