@@ -92,6 +92,40 @@ def test_phone_is_the_camera_over_https_and_each_trouble_gets_plain_words(open_p
         expect(first.page.locator("#hint")).to_contain_text("No camera is on")
 
 
+BROKEN_ENCODERS = [
+    "VideoEncoder.isConfigSupported = () => { throw new TypeError(); }",
+    "VideoEncoder.isConfigSupported = () => Promise.reject(new TypeError())",
+    "VideoEncoder.prototype.configure = () => { throw new TypeError(); }",
+]
+# Chromium's stand-in camera cannot be interrupted, so this does to its track what iOS would.
+SET_MUTED = """(muted) => {
+  const video = document.querySelector("video.capture");
+  const [track] = video.srcObject.getVideoTracks();
+  Object.defineProperty(track, "muted", { value: muted, configurable: true });
+  if (muted) video.pause();
+  track.dispatchEvent(new Event(muted ? "mute" : "unmute"));
+}"""
+
+
+def test_camera_survives_a_broken_encoder_and_an_interruption(open_phone):
+    reading = re.compile("Ready|Speaking")
+    with running("--model", "grid") as (_, url):
+        for fault in BROKEN_ENCODERS:
+            phone = open_phone()
+            phone.page.context.grant_permissions(["camera"])
+            phone.page.add_init_script(fault)
+            phone.open(url)
+            expect(phone.state).to_have_text("No camera")
+            phone.tap("Use this camera")
+            expect(phone.state).to_have_text(reading)
+            phone.page.evaluate(SET_MUTED, True)
+            expect(phone.page.locator("#camera")).to_contain_text("It goes on by itself")
+            expect(phone.page.locator("#hint")).to_contain_text("paused the camera of the phone")
+            phone.page.evaluate(SET_MUTED, False)
+            expect(phone.state).to_have_text(reading)
+            phone.tap("Stop this camera")
+
+
 def test_slow_link_gets_fewer_bits_and_then_fewer_frames_but_no_queue(phone):
     with Server([], Address(port=0)) as server:
         phone.page.goto(f"{server.urls[0]}static/trust.html")

@@ -17,6 +17,7 @@ _LOST = "The page that was the camera has lost its connection."
 # What a page may say before it hangs up.
 _GOODBYES = {
     "hidden": "The page that is the camera is hidden, or its screen is locked. Open it again.",
+    "interrupted": "A call or another app has paused the camera of the phone.",
     "stopped": WAITING,
 }
 

@@ -3,10 +3,12 @@
 import { make } from "../dom.js";
 import { Socket } from "../socket.js";
 import { load, save } from "../stored.js";
-import { bestEncoder } from "./encoders.js";
+import { bestEncoder, JpegEncoder } from "./encoders.js";
 import { Sender } from "./sender.js";
 
 const TAKEN = "Another phone or tab is the camera now.";
+const INTERRUPTED =
+  "A call or another app has paused the camera. It goes on by itself when that ends.";
 const FAILURES = {
   NotAllowedError:
     "The browser was not allowed to use the camera. Allow it in this site's settings, beside " +
@@ -27,7 +29,7 @@ let sender = null;
 let attempt = 0; // counts starts and stops, so that a start that was overtaken gives up
 
 export const camera = {
-  /** "off", "starting", "on", "taken" or "failed". */
+  /** "off", "starting", "on" (also while it is interrupted), "taken" or "failed". */
   phase: "off",
   /** What the user should know, or "". */
   message: "",
@@ -48,12 +50,17 @@ function update(changes) {
 const remember = (changes) => save("sessionStorage", "camera", Object.assign(kept, changes));
 
 /** `goodbye` tells the device why, so that every other page can say so. */
-function release(goodbye) {
-  attempt++;
+function hangUp(goodbye) {
   if (goodbye && socket?.open) socket.send(goodbye);
   socket?.stop();
   sender?.close();
-  socket = sender = video.srcObject = null;
+  socket = sender = null;
+}
+
+function release(goodbye) {
+  attempt++;
+  hangUp(goodbye);
+  video.srcObject = null;
   for (const track of camera.stream?.getTracks() ?? []) track.stop();
   update({ stream: null });
 }
@@ -67,11 +74,17 @@ function end(phase, message = "") {
 export const stopCamera = () => end("off");
 
 function connect(Encoder, takeOver) {
+  // A phone may take its encoder away, or offer one that does not work. A new connection makes
+  // a new one.
+  const failed = (worked) => {
+    if (!worked) Encoder = JpegEncoder;
+    socket?.restart();
+  };
   const message = (text) => {
     const { type, error } = JSON.parse(text);
     if (type === "accepted") {
       takeOver = false;
-      sender = new Sender(video, socket, Encoder);
+      sender = new Sender(video, socket, Encoder, failed);
       update({ phase: "on", message: "" });
     } else if (type === "received") {
       sender.flow.acknowledged(performance.now());
@@ -88,6 +101,19 @@ function connect(Encoder, takeOver) {
   socket = new Socket(path, { message, close });
   socket.start();
 }
+
+/** iOS may also pause the video, and does not start it again. */
+async function play() {
+  const mine = attempt;
+  if (!camera.stream || camera.stream.getVideoTracks()[0].muted) return;
+  try {
+    await video.play();
+  } catch (error) {
+    const overtaken = mine !== attempt || error.name === "AbortError";
+    if (!overtaken) end("failed", `The camera did not start: ${error.message}`);
+  }
+}
+video.onpause = play;
 
 function openCamera() {
   const size = { width: { ideal: 640 }, height: { ideal: 480 }, frameRate: { ideal: 30 } };
@@ -113,11 +139,21 @@ export async function startCamera({ takeOver = false } = {}) {
     track.onended = () => end("failed", "The camera has stopped. Was it unplugged, or forbidden?");
     update({ stream, mirrored: track.getSettings().facingMode !== "environment" });
     document.body.append(Object.assign(video, { muted: true, srcObject: stream }));
-    const [Encoder, ids] = await Promise.all([bestEncoder(), cameraIds(), video.play()]);
+    const [Encoder, ids] = await Promise.all([bestEncoder(), cameraIds()]);
     if (mine !== attempt) return;
     remember({ wanted: true });
-    update({ switchable: ids.length > 1, message: "" });
-    connect(Encoder, takeOver);
+    update({ switchable: ids.length > 1 });
+    // iOS mutes the track during a call, or beside another app. It then gives black frames or none.
+    track.onmute = track.onunmute = () => {
+      if (mine !== attempt) return;
+      hangUp("interrupted");
+      if (track.muted) return update({ phase: "on", message: INTERRUPTED });
+      update({ message: "" });
+      connect(Encoder, takeOver);
+      takeOver = false;
+      play();
+    };
+    track.onunmute();
   } catch (error) {
     if (mine !== attempt) return;
     remember({ choice: { facingMode: "user" } });

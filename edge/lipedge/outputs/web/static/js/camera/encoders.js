@@ -46,7 +46,7 @@ class Vp8Encoder {
 }
 
 /** For browsers without WebCodecs, such as Firefox on Android and Safari before 16.4. */
-class JpegEncoder {
+export class JpegEncoder {
   static codec = 0;
   static #EXTRA_BITS = 1.75; // times the bit rate that is asked for
   busy = false;
@@ -70,6 +70,10 @@ class JpegEncoder {
 }
 
 export async function bestEncoder() {
-  const vp8 = await window.VideoEncoder?.isConfigSupported(Vp8Encoder.config(640, 480, 1e6));
-  return vp8?.supported ? Vp8Encoder : JpegEncoder;
+  try {
+    const { supported } = await VideoEncoder.isConfigSupported(Vp8Encoder.config(640, 480, 1e6));
+    return supported ? Vp8Encoder : JpegEncoder;
+  } catch {
+    return JpegEncoder; // There is no WebCodecs, or it throws for a setting that it does not know.
+  }
 }

@@ -12,16 +12,22 @@ export class Sender {
   #video;
   #socket;
   #encoder;
+  #fail;
   #canvas = document.createElement("canvas");
   #callback = 0;
   #lastTime = -Infinity;
 
-  constructor(video, socket, Encoder) {
+  /** `onFailure` is called if the encoder fails, with whether it had given any picture. */
+  constructor(video, socket, Encoder, onFailure) {
     this.#video = video;
     this.#socket = socket;
-    const send = (time, bytes) => this.#send(time, Encoder.codec, bytes);
-    // A phone may take its encoder away. A new connection makes a new one.
-    this.#encoder = new Encoder(send, () => socket.restart());
+    let worked = false;
+    const send = (time, bytes) => {
+      worked = true;
+      this.#send(time, Encoder.codec, bytes);
+    };
+    this.#fail = () => onFailure(worked);
+    this.#encoder = new Encoder(send, this.#fail);
     this.#awaitFrame();
   }
 
@@ -52,7 +58,11 @@ export class Sender {
       Object.assign(canvas, { width: across, height: down });
     }
     canvas.getContext("2d", { alpha: false }).drawImage(this.#video, 0, 0, across, down);
-    this.#encoder.encode(canvas, time, this.flow.bitrate);
+    try {
+      this.#encoder.encode(canvas, time, this.flow.bitrate);
+    } catch {
+      this.#fail();
+    }
   }
 
   #send(time, codec, bytes) {
