@@ -39,9 +39,9 @@ def hear(reader, *lines, pause=1.0):
     return utterances(reader.stream(Played(script(*lines, pause=pause)[0])))
 
 
-def obey(reader, command):
+def obey(reader, command, sender=None):
     """Carry out a command as between frames, and return its result."""
-    outcome = reader.controller.send(command)
+    outcome = reader.controller.send(command, sender)
     until(lambda: [reader.interrupt()] and outcome.done())
     return outcome.result()
 

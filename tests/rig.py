@@ -100,7 +100,7 @@ class Rig:
         self._thread = threading.Thread(target=self.events.extend, args=[events])
         self.controller.learn()
         self._thread.start()
-        until(lambda: self.controller.vitals.state not in (None, "no_face"))
+        until(lambda: self.controller.health.state not in (None, "no_face"))
 
     def utter(self, text):
         """Say something, and return its utterance."""

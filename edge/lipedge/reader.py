@@ -3,18 +3,15 @@
 import dataclasses
 import inspect
 import logging
-import math
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, get_type_hints
 
-from lipedge.control.active import ActiveProfiles
-from lipedge.control.commands import Press, Release
+from lipedge.control.active_profiles import ActiveProfiles
+from lipedge.control.commands import Hold, Release
 from lipedge.control.controller import Controller
-from lipedge.control.takes import TakeRecorder, clip_take
 from lipedge.control.teaching import TakePlan
 from lipedge.core.errors import ModelError, TakeError
 from lipedge.core.events import Event, Reading
@@ -64,7 +61,7 @@ class LipReader:
 
     It reads the phrases of one or several profiles, or with a trained `model`, or with a program's
     own `recogniser`. Given none, it reads the profile named `default`. docs/reference.md describes
-    every argument.
+    every argument. All that changes is kept by its `controller`.
     """
 
     @_with_keywords_of(ReaderSettings)
@@ -72,7 +69,6 @@ class LipReader:
         settings = ReaderSettings(**keywords)
         self.engine = engine_loader(settings.engine, settings.threads)
         self.model = None if settings.model is None else _load_model(settings.model, settings)
-        self._take: Future[Pixels] | None = None
         with ExitStack() as parts:
             self.controller = _open_controller(settings, self.engine, self.model, parts)
             self._parts = parts.pop_all()
@@ -131,10 +127,10 @@ class LipReader:
 
     def press(self) -> None:
         """Hold the talk button down."""
-        self.controller.send(Press(self, math.inf))
+        self.controller.send(Hold(), self)
 
     def release(self) -> None:
-        self.controller.send(Release(self))
+        self.controller.send(Release(), self)
 
     @property
     def push_to_talk(self) -> bool:
@@ -198,40 +194,32 @@ class LipReader:
         fps: float = DEFAULT_FPS,
     ) -> Pixels:
         """The mouth crops of a clip's speech. Any stream under way is forgotten."""
-        extractor = self._taught().recogniser.extractor
-        mouths = self.controller.pipeline.mouths
-        self.reset()
+        self._taught()
         with _frames_of(clip, start, end, fps) as (frames, name):
-            runs = mouths.read_clip(frames, name)
-        return clip_take(runs, extractor, name, mouths.clip_obstacle)
+            return self.controller.take_from(frames, name)
 
     def start_take(self) -> None:
         """Record the frames that are pushed from now on, in place of reading them."""
-        capture = partial(TakeRecorder, self._taught().recogniser.extractor)
+        self._taught()
         self.cancel_take()
-        self.controller.pipeline.suspend()
-        self._take = self.controller.teaching.start(capture, TakePlan(until="told"), lambda c: c)
+        self.controller.start_take(TakePlan(until="told"), lambda crops: crops, self)
 
     @property
     def take_finished(self) -> bool:
         """Whether the mouth has moved since `start_take`, and is still again."""
-        return self._take is not None and (self._take.done() or self.controller.teaching.finished)
+        return self.controller.teaching.is_finished(self)
 
     def end_take(self) -> Pixels:
         """Stop recording, and return the mouth crops of the speech."""
-        take, self._take = self._take, None
-        if take is None:
-            raise TakeError("no take is being recorded")
-        self.controller.teaching.end(now=self.controller.pipeline.time)
-        return take.result()
+        crops: Pixels = self.controller.teaching.collect(self, self.controller.pipeline.time)
+        return crops
 
     def cancel_take(self) -> None:
-        self._take = None
-        self.controller.teaching.cancel()
+        self.controller.teaching.discard(self)
 
     def crops_of(self, utterance_id: str) -> Pixels | None:
         """The crops of a recent utterance, with which to teach what it really was."""
-        lines = self.controller.lines
+        lines = self.controller.lines()
         return next((line.crops for line in lines if line.utterance.id == utterance_id), None)
 
     def review(self) -> Review:

@@ -30,12 +30,12 @@ def chosen(anna):
     shutil.copy(anna.path, profile_path("ben"))
     with started() as reader:
         for command in (
-            commands.SetRegion((20, 0, 140, 120)),
-            commands.UseProfiles(("ben",)),
-            commands.PushToTalk(on=True),
-            commands.SetSensitivity(0.25),
-            commands.SetWake("hey lipedge"),
-            commands.Pause(on=True),
+            commands.SetRegion(box=(20, 0, 140, 120)),
+            commands.UseProfiles(names=("ben",)),
+            commands.SetMode(mode="push"),
+            commands.SetSensitivity(level=0.25),
+            commands.SetWake(text="hey lipedge"),
+            commands.Pause(),
         ):
             obey(reader, command)
 

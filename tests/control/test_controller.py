@@ -6,13 +6,12 @@ from types import SimpleNamespace
 import pytest
 
 from lipedge import LipedgeError, LipReader, Profile, Reading
-from lipedge.control import commands, holds
+from lipedge.control import commands, controller, teaching
 from lipedge.control.controller import REHEARSAL_GRACE
-from lipedge.control.teaching import TakePlan
 from lipedge.control.top_up import NearMisses
 from lipedge.core.errors import TakeError
 from lipedge.pipeline import clock
-from lipedge.profiles import profile_path
+from lipedge.profiles import list_profiles, profile_path
 from lipedge.recognisers.base import Spoken
 from tests.drawn import BOX, PHRASES, Played, hear, obey, script, states, texts, utterances
 from tests.waiting import PATIENCE
@@ -52,7 +51,7 @@ def test_one_picture_for_long_is_a_lost_camera_until_it_moves(reader):
     healthy = {}
 
     def note(frame):
-        healthy[round(frame.time, 2)] = reader.controller.vitals.report()["healthy"]
+        healthy[round(frame.time, 2)] = reader.controller.health.report()["healthy"]
 
     events = list(reader.stream(Played(repeated(frames, 0.5, 4.5), note, live=True)))
     assert states(events)[:3] == ["ready", "camera_lost", "ready"]
@@ -70,11 +69,11 @@ def test_an_edited_recording_may_hold_a_picture_for_its_pauses(reader):
 def test_a_button_let_go_in_mid_speech_is_not_sure(reader, let_go):
     frames, (command, _) = script("lights on", "the left are off", 1.0, pause=0.0)
     reader.push_to_talk = True
-    reader.controller.send(commands.Press("phone"))
+    reader.controller.send(commands.Press(), "phone")
 
     def button(frame):
         if frame.time > command.end - 0.3:
-            reader.controller.send(let_go("phone"))
+            reader.controller.send(let_go(), "phone")
 
     (said,) = utterances(reader.stream(Played(frames, button)))
     assert (said.text, said.reason) == (None, "cut_short")
@@ -124,13 +123,17 @@ def test_a_short_word_after_a_pause_stays_in_the_utterance(reader, pause):
 
 def test_a_rehearsal_has_no_limit_and_outlasts_its_connection(reader, monkeypatch):
     now = SimpleNamespace(seconds=0.0)
-    monkeypatch.setattr(holds, "time", SimpleNamespace(monotonic=lambda: now.seconds))
-    obey(reader, commands.Rehearse("phone", on=True))
-    obey(reader, commands.Press("phone"))
+    monkeypatch.setattr(
+        controller,
+        "time",
+        SimpleNamespace(monotonic=lambda: now.seconds, perf_counter=time.perf_counter),
+    )
+    obey(reader, commands.Rehearse(on=True), "phone")
+    obey(reader, commands.Press(), "phone")
     now.seconds += 3600
     assert hear(reader, "call home") == []
     assert not reader.controller.status.pressed_by
-    obey(reader, commands.Disconnect("phone"))
+    obey(reader, commands.Disconnect(), "phone")
     now.seconds += REHEARSAL_GRACE - 1
     assert hear(reader, "call home") == []
     now.seconds += 2
@@ -138,7 +141,7 @@ def test_a_rehearsal_has_no_limit_and_outlasts_its_connection(reader, monkeypatc
 
 
 def test_a_take_that_never_comes_to_rest_is_not_saved(reader, anna):
-    outcome = reader.controller.send(commands.RecordTake("phone", "call home", TakePlan(0.0)))
+    outcome = reader.controller.send(commands.RecordTake(phrase="call home", countdown=0))
     hear(reader, "call home " * 15)
     with pytest.raises(TakeError, match="more than 10 s"):
         outcome.result(PATIENCE)
@@ -149,11 +152,11 @@ def test_a_take_that_never_comes_to_rest_is_not_saved(reader, anna):
 def test_a_held_take_is_kept_only_if_it_was_held_to_the_end(reader, anna, early, kept):
     frames, (line,) = script("lights on the left are off for now", 1.0)
     send = reader.controller.send
-    outcome = send(commands.RecordTake("phone", "long one", TakePlan(until="told")))
+    outcome = send(commands.RecordTake(phrase="long one", countdown=None, until="told"))
 
     def button(frame):
         if frame.time > line.end - early:
-            send(commands.EndTake("phone"))
+            send(commands.EndTake())
 
     list(reader.stream(Played(frames, button)))
     assert (outcome.exception(PATIENCE) is None) == kept
@@ -162,37 +165,67 @@ def test_a_held_take_is_kept_only_if_it_was_held_to_the_end(reader, anna, early,
 
 def test_takes_follow_a_renamed_phrase(reader, anna):
     (said,) = hear(reader, "call home")
-    editor, phrase = reader.controller.taught().named().editor, anna.phrase("call home").id
-    editor.remove_take(1)
-    recorded = reader.controller.send(commands.RecordTake("other tab", phrase, TakePlan(0.0)))
+    phrase = anna.phrase("call home").id
+    obey(reader, commands.RemoveTake(profile="anna", take=1))
+    recorded = reader.controller.send(commands.RecordTake(phrase=phrase, countdown=0))
     anna.rename_phrase(phrase, "ring home")
 
     hear(reader, "call home", 1.0)
     recorded.result(PATIENCE)
-    editor.restore_take(1)
-    assert obey(reader, commands.Correct(said.id, said.guesses[0].text)).text == "ring home"
+    obey(reader, commands.RestoreTake(profile="anna", take=1))
+    corrected = obey(reader, commands.Correct(utterance=said.id, phrase=said.guesses[0].text))
+    assert corrected.text == "ring home"
     assert [(each.text, each.takes) for each in anna.phrases()] == [
         ("ring home", 5),
         *((text, 3) for text in PHRASES[1:]),
     ]
-    obey(reader, commands.Uncorrect(said.id))
+    obey(reader, commands.Uncorrect(utterance=said.id, replaces=corrected.take))
     assert anna.phrase(phrase).takes == 4
 
 
 def test_each_person_has_only_their_own_lines(reader, anna):
     shutil.copy(anna.path, profile_path("ben"))
     (annas,) = hear(reader, "call home")
-    obey(reader, commands.UseProfiles(("ben",)))
-    assert (reader.controller.lines, reader.crops_of(annas.id)) == ([], None)
+    obey(reader, commands.UseProfiles(names=("ben",)))
+    assert (reader.controller.lines(), reader.crops_of(annas.id)) == ([], None)
     with pytest.raises(LipedgeError, match="no longer"):
-        obey(reader, commands.Correct(annas.id, "call home"))
+        obey(reader, commands.Correct(utterance=annas.id, phrase="call home"))
     (bens,) = hear(reader, "lights on")
-    assert [line.utterance for line in reader.controller.lines] == [bens]
+    assert [line.utterance for line in reader.controller.lines()] == [bens]
     assert bens.profile == "ben"
-    obey(reader, commands.UseProfiles(("anna",)))
-    assert [line.utterance for line in reader.controller.lines] == [annas]
-    obey(reader, commands.ClearHistory(profile_path("anna")))
+    obey(reader, commands.UseProfiles(names=("anna",)))
+    assert [line.utterance for line in reader.controller.lines()] == [annas]
+    obey(reader, commands.DeleteProfile(name="anna"))
     assert [line.utterance for line in reader.controller.history.lines] == [bens]
+
+
+def test_commands_about_profiles_take_effect_in_the_order_that_they_were_sent(reader, caplog):
+    sent = [
+        commands.CreateProfile(name="ben"),
+        commands.parse_line("profile anna, ben"),
+        commands.RenameProfile(name="anna", to="Smith, Jo"),
+        commands.DeleteProfile(name="ben"),
+        commands.CreateProfile(name="eve"),
+    ]
+    outcomes = [reader.controller.send(command) for command in sent]
+    obey(reader, commands.parse_line("profile Smith, Jo"))
+    assert [outcome.result() for outcome in outcomes] == [None] * len(sent)
+    assert list_profiles() == ["eve", "Smith, Jo"]
+    assert [(said.profile, said.text) for said in hear(reader, "call home")] == [
+        ("Smith, Jo", "call home")
+    ]
+    assert "No phrase is read" not in caplog.text
+
+
+def test_a_programs_take_that_failed_earlier_raises_when_it_is_ended(reader, monkeypatch):
+    monkeypatch.setattr(teaching, "MAX_RECORDING", 0.5)
+    reader.start_take()
+    for frame in script("call home")[0]:
+        reader.push(frame)
+    assert reader.take_finished
+    for cause in ("past the limit", "no take is being recorded"):
+        with pytest.raises(TakeError, match=cause):
+            reader.end_take()
 
 
 def test_several_profiles_are_read_at_once_and_named(anna):
@@ -209,11 +242,11 @@ def test_several_profiles_are_read_at_once_and_named(anna):
 
 def test_the_wake_phrase_cannot_be_deleted_or_be_one_with_no_takes(reader, anna):
     with pytest.raises(LipedgeError, match="record that phrase first"):
-        obey(reader, commands.SetWake(anna.add_phrase("hello car")))
-    obey(reader, commands.SetWake(anna.phrase("hey lipedge").id))
+        obey(reader, commands.SetWake(text=anna.add_phrase("hello car")))
+    obey(reader, commands.SetWake(text="hey lipedge"))
     assert texts(hear(reader, "call home", "hey lipedge", "lights on")) == ["lights on"]
     with pytest.raises(LipedgeError, match="wake phrase"):
-        reader.controller.taught().named().remove_phrase("hey lipedge")
+        obey(reader, commands.RemovePhrase(profile="anna", phrase=anna.phrase("hey lipedge").id))
 
 
 def test_near_misses_bring_an_offer_that_a_new_take_ends(reader, anna):

@@ -53,7 +53,7 @@ def test_frames_flow_while_a_profile_is_learnt_and_speech_waits_only_briefly(lea
 
         def finish_learning(frame):
             if frame.time > second.end + 0.8 and not learning.is_set():
-                assert reader.controller.vitals.flowing and reader.controller.status.learning
+                assert reader.controller.health.flowing and reader.controller.status.learning
                 learning.set()
                 until(lambda: not reader.controller.status.learning)
 

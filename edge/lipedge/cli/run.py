@@ -15,11 +15,11 @@ from lipedge.cli.serving import open_page, open_speech
 from lipedge.cli.teach_display import teach_command
 from lipedge.control.choices import ChoiceStore
 from lipedge.control.controller import Output
-from lipedge.control.watchdog import Watchdog
 from lipedge.core.events import Event, State, Stats
 from lipedge.outputs.mqtt.broker import Broker, MqttError, parse_broker
 from lipedge.outputs.subtitles import SubtitleWriter
 from lipedge.outputs.terminal import Style, Terminal
+from lipedge.outputs.watchdog import Watchdog
 from lipedge.pipeline.mouth_stream import MouthStream
 from lipedge.profiles import Profile, ProfileError, open_profiles
 from lipedge.settings import Settings, Topic
@@ -65,7 +65,7 @@ def command(*, config: Config = None, settings: Settings) -> None:
                 stderr.print(f"The profile {name} has no phrases yet. Teach some on the page.")
         from_page = isinstance(frames, BrowserSource)
         if systemd := os.environ.get("NOTIFY_SOCKET"):
-            outputs.append(Watchdog(systemd, controller.vitals, needs_frames=not from_page))
+            outputs.append(Watchdog(systemd, controller.health, needs_frames=not from_page))
         if subtitle_writer:
             outputs.append(parts.enter_context(subtitle_writer))
         style = _style(json=settings.json, quiet=settings.quiet)

@@ -16,6 +16,7 @@ from lipedge.cli.camera import open_camera
 from lipedge.cli.output import stderr
 from lipedge.cli.profile_words import count, parse_payload
 from lipedge.cli.teach_display import TeachReport, TerminalPrompter, teach_command
+from lipedge.control.teaching import COUNTDOWN
 from lipedge.core.errors import LipedgeError
 from lipedge.files.clips import Clip, in_split, of_speaker, read_clips
 from lipedge.profiles import (
@@ -39,7 +40,6 @@ from lipedge.tools.teach.table import TableTeacher
 
 log = logging.getLogger(__name__)
 
-_COUNTDOWN = 2.0  # seconds
 _CAMERA, _TABLE = "From a camera", "From a table"
 
 
@@ -224,7 +224,7 @@ def _from_camera(
         added = [profile.add_pattern(text, wanted.intent, payload) for text in patterns]
         parts = [part.text for each in added for part in profile.contents().untaught(each)]
         texts = distinct([*parts, *phrases])
-        countdown = _COUNTDOWN * source.live if wanted.countdown is None else wanted.countdown
+        countdown = COUNTDOWN * source.live if wanted.countdown is None else wanted.countdown
         lesson = Lesson(reader.controller, source, TerminalPrompter(), countdown)
         if texts:
             stderr.print(

@@ -3,14 +3,12 @@
 import json
 import logging
 import os
-from collections.abc import Sequence
-from concurrent.futures import Future
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from lipedge.control import commands
 from lipedge.control.controller import Controller
 from lipedge.core.errors import LipedgeError
 from lipedge.core.events import Event, PixelBox
@@ -48,7 +46,6 @@ class ChoiceStore:
         self._path = profiles_folder() / ".choices" / f"{sha256(settings.encode())[:16]}.json"
         self._region: SavedChoices | None = None  # waits for a frame, to learn the picture's size
         self._picture: tuple[int, int] | None = None
-        self._restored: list[Future[object]] = []
 
     def restore(self) -> None:
         try:
@@ -75,7 +72,7 @@ class ChoiceStore:
                 controller.paused = True  # Without its wake phrase, it would obey at any time.
                 log.warning("cannot use the wake phrase chosen earlier, so paused: %s", error)
         if saved.sensitivity != given.sensitivity:
-            self._send(commands.SetSensitivity(saved.sensitivity))
+            _try_to_restore(controller.set_sensitivity, saved.sensitivity)
             notes.append(f"sensitivity {saved.sensitivity:g}")
         if saved.region != given.region:
             self._region = saved
@@ -92,10 +89,9 @@ class ChoiceStore:
         if isinstance(frame, Frame):
             self._picture = frame.size
             if self._region is not None:
-                self._send(commands.SetRegion(_scaled(self._region, frame.size)))
+                _try_to_restore(self._controller.set_region, _scaled(self._region, frame.size))
                 self._region = None
-        self._restored = [outcome for outcome in self._restored if not outcome.done()]
-        if self._restored or (now := self._now()) == self._saved:
+        if (now := self._now()) == self._saved:
             return
         self._saved = now
         waiting = self._region
@@ -125,10 +121,6 @@ class ChoiceStore:
             return False
         return True
 
-    def _send(self, command: commands.Command) -> None:
-        self._restored.append(outcome := self._controller.send(command))
-        outcome.add_done_callback(_warn_of_failure)
-
     def _save(self, choices: SavedChoices) -> None:
         try:
             write_whole(self._path, choices.model_dump_json().encode())
@@ -149,6 +141,8 @@ def _scaled(saved: SavedChoices, size: tuple[int, int]) -> PixelBox | None:
     )
 
 
-def _warn_of_failure(outcome: Future[object]) -> None:
-    if (error := outcome.exception()) is not None:
+def _try_to_restore(setter: Callable[[Any], None], value: object) -> None:
+    try:
+        setter(value)
+    except LipedgeError as error:
         log.warning("cannot restore a choice made earlier: %s", error)

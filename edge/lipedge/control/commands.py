@@ -1,152 +1,285 @@
-"""What the page, the terminal, MQTT and programs may ask of a controller.
+"""The one schema of what the page, the terminal, MQTT and programs may ask of a controller.
 
-A `control` is any value that stands for the one who asks, such as a page or a broker.
+As JSON, a command is an object with its fields and `do`, its class's name in snake case. That form
+is private to the page. A command that has a `line` can also be sent as text, as over MQTT.
 """
 
-from collections.abc import Hashable
-from dataclasses import dataclass, field
+import json
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Annotated, ClassVar, Literal
 
-from lipedge.control.teaching import TakePlan
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_snake
+
+from lipedge.control.teaching import COUNTDOWN, TALK_PIECE, TakePlan
 from lipedge.core.errors import LipedgeError
-from lipedge.core.events import PixelBox
-from lipedge.profiles import PhraseRef
 
-# A control that dies while it holds the button must not leave the reader listening for good.
-MAX_PRESS = 30.0  # seconds
+Id = Annotated[int, Field(ge=0, lt=2**63)]
+_Pixel = Annotated[int, Field(ge=0, lt=2**16)]
+_Seconds = Annotated[float, Field(ge=0, le=60)]
 
 
 class CommandError(LipedgeError):
     """A command cannot be carried out. The message is for whoever sent it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Pause:
+class Message(BaseModel):
+    """The base of commands, and of the requests that a page has besides."""
+
+    model_config = ConfigDict(strict=True, extra="forbid", frozen=True)
+
+    local: ClassVar[bool] = False  # If so, it is never parsed, and only this process can send it.
+    line: ClassVar[str | None] = None  # its word, then a name for its first field if it takes one
+
+
+class Command(Message):
+    """What `Controller.send` takes. The sender is given beside it, so no client can forge that."""
+
+
+# Listening
+
+
+class Pause(Command):
+    line = "pause"
+
+
+class Resume(Command):
+    line = "resume"
+
+
+class SetMode(Command):
+    mode: Literal["free", "push", "paused"]
+
+
+class Press(Command):
+    """The talk button is down while any sender holds it, but for a limited time."""
+
+    line = "press"
+
+
+class Hold(Command):
+    """Like `Press`, with no time limit."""
+
+    local = True
+
+
+class Release(Command):
+    line = "release"
+
+
+class Rehearse(Command):
+    """Nothing is read while any sender has this on, so that practising a command is safe."""
+
     on: bool
 
 
-@dataclass(frozen=True, slots=True)
-class PushToTalk:
-    on: bool
+class Disconnect(Command):
+    """The sender is out of reach: its button is released, and its take is dropped.
 
-
-@dataclass(frozen=True, slots=True)
-class Press:
-    """The talk button is down while any control holds it."""
-
-    control: Hashable
-    seconds: float = MAX_PRESS  # after which it is let go
-
-
-@dataclass(frozen=True, slots=True)
-class Release:
-    control: Hashable
-
-
-@dataclass(frozen=True, slots=True)
-class Rehearse:
-    """Nothing is read while any control has this on, so that practising a command is safe."""
-
-    control: Hashable
-    on: bool
-
-
-@dataclass(frozen=True, slots=True)
-class Disconnect:
-    """The control is out of reach: its button is let go, and its take is dropped.
-
-    Its rehearsal goes on for a while, since it may be back.
+    Its rehearsal goes on for a while, since it may reconnect.
     """
 
-    control: Hashable
+    local = True
 
 
-@dataclass(frozen=True, slots=True)
-class UseProfiles:
-    """Read with these from now on. They are names, never paths. Takes go to the first."""
-
-    names: tuple[str, ...]
-    create: bool = False
+class SetSensitivity(Command):
+    level: float
 
 
-@dataclass(frozen=True, slots=True)
-class SetRegion:
-    box: PixelBox | None
+class SetRegion(Command):
+    box: tuple[_Pixel, _Pixel, _Pixel, _Pixel] | None
 
 
-@dataclass(frozen=True, slots=True)
-class SetWake:
-    phrase: PhraseRef | None  # of the first profile; the others must have one of the same text
+class ChooseFace(Command):
+    """Set the region around a face that is in view."""
+
+    face: Id
 
 
-@dataclass(frozen=True, slots=True)
-class SetSensitivity:
-    sensitivity: float
+class SetWake(Command):
+    text: str | None  # of a phrase that every active profile has
 
 
-@dataclass(frozen=True, slots=True)
-class RecordTake:
-    """Its outcome comes when the take has been saved, and is the take's id."""
+# Teaching
 
-    control: Hashable
-    phrase: PhraseRef | None  # None: "not a command"
-    plan: TakePlan = field(default_factory=TakePlan)
+
+class RecordTake(Command):
+    """Its result comes when the take has been saved, and is the take's id."""
+
+    phrase: Id | str | None  # None: "not a command"
     profile: str | None = None  # one of the active ones; by default the first
+    countdown: _Seconds | None = COUNTDOWN  # as in `TakePlan`
+    until: Literal["still", "told", "time"] = "still"
+    seconds: _Seconds = TALK_PIECE  # with "time"
+
+    @property
+    def plan(self) -> TakePlan:
+        return TakePlan(self.countdown, self.seconds if self.until == "time" else self.until)
 
 
-@dataclass(frozen=True, slots=True)
-class EndTake:
-    """The record button was let go. With `at_rest`, a take that is cut off there is refused."""
+class EndTake(Command):
+    """The record button was released."""
 
-    control: Hashable
-    at_rest: bool = True
+    at_rest: bool = True  # whether the take is refused if the lips go on moving
 
 
-@dataclass(frozen=True, slots=True)
-class CancelTake:
-    control: Hashable
-
-
-@dataclass(frozen=True, slots=True)
-class Correct:
-    """Teach a recent utterance, in place of any earlier correction. Gives the Phrase, or None."""
-
-    utterance: str
-    phrase: PhraseRef | None
-    profile: str | None = None  # by default the one that it was read with
-
-
-@dataclass(frozen=True, slots=True)
-class Uncorrect:
-    utterance: str
-
-
-@dataclass(frozen=True, slots=True)
-class ClearHistory:
-    profile: Path | None = None  # only the lines of this one, as when its file is deleted
-
-
-@dataclass(frozen=True, slots=True)
-class DismissTopUp:
+class CancelTake(Command):
     pass
 
 
-Command = (
-    Pause
-    | PushToTalk
-    | Press
-    | Release
-    | Rehearse
-    | Disconnect
-    | UseProfiles
-    | SetRegion
-    | SetWake
-    | SetSensitivity
-    | RecordTake
-    | EndTake
-    | CancelTake
-    | Correct
-    | Uncorrect
-    | ClearHistory
-    | DismissTopUp
-)
+class Correct(Command):
+    """Teach a recent utterance, in place of any earlier correction of it."""
+
+    utterance: str
+    phrase: Id | str | None
+    replaces: Id | None = None  # the take of the correction that the sender knows of
+
+
+class Uncorrect(Command):
+    utterance: str
+    replaces: Id | None
+
+
+class ClearHistory(Command):
+    pass
+
+
+class DismissTopUp(Command):
+    pass
+
+
+# Whole profiles. They are named, and a name is never taken for a path.
+
+
+class ProfileCommand(Command):
+    pass
+
+
+class UseProfiles(ProfileCommand):
+    """Read with these from now on. Takes go to the first."""
+
+    line = "profile NAME"
+
+    names: str | tuple[str, ...]  # Text that is no profile's name is split at its commas.
+
+
+class CreateProfile(ProfileCommand):
+    """Make an empty profile, and read with it."""
+
+    name: str
+
+
+class RenameProfile(ProfileCommand):
+    name: str
+    to: str
+
+
+class DeleteProfile(ProfileCommand):
+    name: str
+
+
+class ImportProfile(Command):
+    """Copy a file to a new profile."""
+
+    local = True
+
+    file: Path
+    name: str
+
+
+# Changes to an active profile
+
+
+class Edit(Command):
+    profile: str  # Another page may have switched to a profile with the same ids.
+
+
+class AddPhrases(Edit):
+    texts: tuple[str, ...]
+    group: str | None
+
+
+class EditPhrase(Edit):
+    """None leaves a field as it is, and "" clears it."""
+
+    phrase: Id
+    text: str | None = None
+    group: str | None = None
+    intent: str | None = None
+    payload: str | None = None  # JSON, as it was typed
+    command: bool | None = None
+
+
+class RemovePhrase(Edit):
+    phrase: Id
+
+
+class RemoveTake(Edit):
+    take: Id
+
+
+class RestoreTake(Edit):
+    """Undo a recent `RemoveTake`."""
+
+    take: Id
+
+
+class AddPattern(Edit):
+    text: str
+
+
+class EditPattern(Edit):
+    pattern: Id
+    text: str
+    intent: str
+    payload: str  # JSON, as it was typed
+
+
+class RemovePattern(Edit):
+    pattern: Id
+
+
+class SetValue(Edit):
+    slot: str
+    phrase: Id | str
+    value: str  # JSON or plain words, as it was typed; "" for the phrase's own words
+
+
+class RemoveValue(Edit):
+    slot: str
+    phrase: Id
+
+
+def parse_json(fields: Mapping[str, object], *families: type[Message]) -> Message:
+    """Read a message of one of these base classes from a JSON object."""
+    values = {name: value for name, value in fields.items() if name != "do"}
+    try:
+        for kind in _kinds(*families):
+            if to_snake(kind.__name__) == fields.get("do"):
+                return kind.model_validate_json(json.dumps(values))  # In JSON, a list is a tuple.
+    except (ValueError, RecursionError):
+        pass
+    raise CommandError("the device did not understand that. Reload the page.")
+
+
+def parse_line(text: str) -> Message:
+    """Read a command such as `pause` or `profile anna`."""
+    word, _, rest = text.strip().partition(" ")
+    kinds = {kind.line: kind for kind in _kinds(Command) if kind.line}
+    for line, kind in kinds.items():
+        own_word, _, takes_text = line.partition(" ")
+        if word.lower() == own_word and bool(rest) == bool(takes_text):
+            return kind.model_validate(
+                {next(iter(kind.model_fields)): rest.strip()} if rest else {}
+            )
+    raise CommandError(f"{text.strip()[:40]!a} is none of {', '.join(kinds)}")
+
+
+def _kinds(*families: type[Message]) -> Iterator[type[Message]]:
+    """The classes that may be parsed. One that has subclasses is only a base."""
+    for family in families:
+        if members := family.__subclasses__():
+            yield from _kinds(*members)
+        elif not family.local:
+            yield family

@@ -1,43 +1,64 @@
 """The one owner of a reader's live state, and the only loop over a source."""
 
+import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from lipedge.control import commands
-from lipedge.control.active import ActiveProfile, ActiveProfiles, close_members
+from lipedge.control.active_profiles import ActiveProfile, ActiveProfiles, ProfilePoller
 from lipedge.control.command_queue import STOPPED, CommandQueue
-from lipedge.control.commands import Command, CommandError
+from lipedge.control.commands import CommandError, Message
 from lipedge.control.corrections import correct, uncorrect
+from lipedge.control.health import HealthCounters
 from lipedge.control.history import History, HistoryLine
-from lipedge.control.holds import Holds
-from lipedge.control.polling import ProfilePoller
-from lipedge.control.status import Status
-from lipedge.control.takes import TakeRecorder
-from lipedge.control.teaching import Teaching
-from lipedge.control.top_up import NearMisses
-from lipedge.control.vitals import Vitals
+from lipedge.control.takes import TakeRecorder, clip_take
+from lipedge.control.teaching import TakePlan, TakeProgress, Teaching
+from lipedge.control.top_up import NearMisses, TopUp
 from lipedge.core.errors import EngineError
 from lipedge.core.events import Event, PixelBox, Stats, Utterance
-from lipedge.core.frame import Frame
+from lipedge.core.frame import Frame, Pixels
 from lipedge.core.sensitivity import SENSITIVITY, threshold_for
 from lipedge.pipeline.pipeline import Pipeline, Result
 from lipedge.pipeline.tracking_status import TrackingStatus
-from lipedge.profiles import PhraseRef, Profile
+from lipedge.profiles import Profile
 from lipedge.recognisers.phrases.learnt import LearntProfile
 from lipedge.sources import Outage, Source
 from lipedge.tracking.choice import parse_region
+from lipedge.tracking.fixed import seat_around
 
-REHEARSAL_GRACE = 120.0  # seconds that a rehearsal outlasts its control's connection
+# All in seconds.
+MAX_PRESS = 30.0  # A sender that dies with the button down must not leave the reader listening.
+REHEARSAL_GRACE = 120.0  # that a rehearsal outlasts its sender's connection
+_HEAD_START = 3.0  # that a camera's first frame waits for the profiles to be learnt
 
-_HEAD_START = 3.0  # seconds that a camera's first frame waits for the profiles to be learnt
+_Saved = TypeVar("_Saved")
 
 
 class Output(Protocol):
     def after_frame(self, events: Sequence[Event]) -> None:
         """Also called a few times a second while the camera is lost. It must never wait."""
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    """A controller's state at one moment, for the outputs to show."""
+
+    paused: bool  # by a command, as against a rehearsal
+    push_to_talk: bool
+    wake: str | None  # as the phrase is named now
+    sensitivity: float
+    region: PixelBox | None
+    profiles: tuple[str, ...]  # the active ones; takes go to the first
+    learning: bool  # whether the newest takes are still being learnt
+    pressed_by: frozenset[Hashable]  # senders
+    rehearsing: frozenset[Hashable]  # senders
+    ignored: int  # utterances that came while asleep
+    take: TakeProgress | None
+    top_up: TopUp | None
 
 
 class Controller:
@@ -56,24 +77,26 @@ class Controller:
         self.disk = ThreadPoolExecutor(1, "lipedge-disk")  # for all that a frame must not wait for
         self.teaching = Teaching(self.disk)
         self.history = History()
-        self.vitals = Vitals()
+        self.health = HealthCounters()
         self.latest: Frame | Outage | None = None  # what the source last gave
+        # For a tool with commands of its own: what obeys each family of them, given the sender too.
+        self.handlers: dict[type[Message], Callable[[Any, Hashable], object]] = {}
         self._queue = CommandQueue()
         self._poller = ProfilePoller(self.disk)
-        self._pressed, self._rehearsing = Holds(), Holds()
+        self._button_presses, self._rehearsals = _ExpiringSet(), _ExpiringSet()
         self._near_misses = NearMisses()
+        # The profiles, and their indexes, that the recogniser is using.
+        self._members: tuple[ActiveProfile, ...] = profiles.members if profiles else ()
         self._learnt: tuple[LearntProfile, ...] = ()
 
     # From any thread
 
-    def send(self, command: Command) -> Future[Any]:
-        """Carry out a command before the next frame. The future gets its result, or its error."""
-        lets_go = isinstance(command, commands.Release | commands.Disconnect)
-        return self._queue.put(partial(self._obey, command), always=lets_go)
+    def send(self, command: Message, sender: Hashable = None) -> Future[Any]:
+        """Start on a command before the next frame. The future gets its result, or its error.
 
-    def call(self, work: Callable[[], object]) -> Future[Any]:
-        """Like `send`, for a tool's own work on the reading thread."""
-        return self._queue.put(work)
+        `sender` is any value that stands for the one who asks, such as a page or a broker.
+        """
+        return self._queue.put(command, sender)
 
     @property
     def status(self) -> Status:
@@ -87,8 +110,8 @@ class Controller:
             region=self.region,
             profiles=tuple(each.name for each in learnt),
             learning=not all(each.current for each in learnt),
-            pressed_by=self._pressed.holders,
-            rehearsing=self._rehearsing.holders,
+            pressed_by=self._button_presses.members,
+            rehearsing=self._rehearsals.members,
             ignored=hands_free.ignored,
             take=self.teaching.progress,
             top_up=self._near_misses.offer,
@@ -96,8 +119,10 @@ class Controller:
 
     @property
     def wake(self) -> str | None:
-        first = self.profiles.learnt[0].wake if self.profiles else None
-        return first.text if first else self.pipeline.hands_free.wake
+        if self.profiles is None:
+            return self.pipeline.hands_free.wake
+        phrase = self.profiles.learnt[0].wake
+        return phrase.text if phrase else self.profiles.wake
 
     @property
     def region(self) -> PixelBox | None:
@@ -105,13 +130,12 @@ class Controller:
         return None if box is None else (box.left, box.top, box.width, box.height)
 
     @property
-    def sight(self) -> TrackingStatus | None:
+    def tracking(self) -> TrackingStatus | None:
         return self.pipeline.mouths.status
 
-    @property
-    def lines(self) -> list[HistoryLine]:
-        """The history of the people whose profiles are active."""
-        return self.history.of(self.profiles.paths if self.profiles else frozenset())
+    def lines(self, after: str | None = None) -> list[HistoryLine]:
+        """The active profiles' history, since the utterance with this id if that is still kept."""
+        return self.history.of(self.profiles.paths if self.profiles else frozenset(), after)
 
     def taught(self) -> ActiveProfiles:
         if self.profiles is None:
@@ -132,15 +156,15 @@ class Controller:
         take = self.teaching if self.teaching.active else None
         self.latest = frame
         if isinstance(frame, Outage):
-            return self._note(self.pipeline.interrupt(frame.reason, take))
-        return self._note(self.pipeline.push(frame, take))
+            return self._record(self.pipeline.interrupt(frame.reason, take))
+        return self._record(self.pipeline.push(frame, take))
 
     def flush(self) -> list[Event]:
         if not self.pipeline.clock.live and not self.pipeline.paused and not self.teaching.active:
             self.learn()
         result = self.pipeline.flush()
         self._poller.reset()
-        return self._note(result)
+        return self._record(result)
 
     def reset(self) -> None:
         self.pipeline.reset()
@@ -150,17 +174,47 @@ class Controller:
         """Wait until the profiles are learnt as they are now, or for about this long."""
         if self.profiles:
             self.profiles.wait(seconds)
-            self._adopt(self.profiles)
+            self._follow(self.profiles)
+
+    def start_take(
+        self, plan: TakePlan, save: Callable[[Pixels], _Saved], owner: Hashable
+    ) -> Future[_Saved]:
+        """Record the next frames as a take, in place of reading them."""
+        capture = partial(TakeRecorder, self.taught().recogniser.extractor)
+        outcome = self.teaching.start(capture, plan, save, owner)
+        self.pipeline.suspend()
+        return outcome
+
+    def take_from(self, frames: Iterable[Frame], name: str) -> Pixels:
+        """The mouth crops of a clip's speech. Any stream under way is forgotten."""
+        extractor, mouths = self.taught().recogniser.extractor, self.pipeline.mouths
+        self.reset()
+        runs = mouths.read_clip(frames, name)
+        return clip_take(runs, extractor, name, mouths.clip_obstacle)
 
     def use_profiles(self, profiles: Sequence[Profile]) -> None:
         """Like the command, but it waits for the disk, and takes any profiles."""
-        members = self.taught().open(profiles, self.pipeline.hands_free.wake)
-        self.teaching.cancel()
-        self._switch(members)
+        self.disk.submit(self.taught().use, profiles).result()
+        self._follow(self.taught())
 
-    def use_wake(self, phrase: PhraseRef | None) -> None:
+    def use_wake(self, text: str | None) -> None:
         """Like the command, but it waits for the disk."""
-        self._wake_on(self._adjustable().set_wake(phrase))
+        self._adjustable().set_wake(text)
+        self._follow(self.taught())
+
+    def set_region(self, box: PixelBox | None) -> None:
+        try:
+            self.pipeline.mouths.set_region(parse_region(box))
+        except ValueError as error:
+            raise CommandError(str(error)) from error
+        self.pipeline.suspend()
+
+    def set_sensitivity(self, sensitivity: float) -> None:
+        try:
+            self._adjustable().recogniser.threshold = threshold_for(sensitivity)
+        except ValueError as error:
+            raise CommandError(str(error)) from error
+        self.sensitivity = sensitivity
 
     def close(self) -> None:
         """A take that is being saved is finished first."""
@@ -168,7 +222,8 @@ class Controller:
         if progress := self.teaching.progress:
             self.teaching.cancel(progress.owner, STOPPED)
         self.disk.shutdown()
-        close_members(self.profiles.members if self.profiles else ())
+        if self.profiles:
+            self.profiles.close()
 
     def _steps(self, source: Source) -> Iterator[list[Event]]:
         self.reset()
@@ -182,9 +237,10 @@ class Controller:
                 events = self.push(frame)
                 if isinstance(frame, Frame):
                     frames, seconds = frames + 1, frame.time
-                    self.vitals.count_frame(time.perf_counter() - started, source.dropped)
+                    self.health.count_frame(time.perf_counter() - started, source.dropped)
                     source.idle = source.live and self.pipeline.idle
                 yield events
+            self._queue.run(self._obey)
             if self.teaching.speaking and (progress := self.teaching.progress):
                 self.teaching.end(progress.owner)  # A recording may stop right after its last word.
             yield [*self.flush(), Stats(frames, source.dropped, seconds)]
@@ -194,21 +250,31 @@ class Controller:
     def _before_frame(self) -> None:
         if self._queue.closed:
             raise EngineError("the reader is closed")
-        self._queue.run()
-        self._pressed.expire()
-        self._rehearsing.expire()
-        self.pipeline.hands_free.held = bool(self._pressed)
-        self.pipeline.paused = self.paused or bool(self._rehearsing)
+        self._queue.run(self._obey)
+        self._button_presses.expire()
+        self._rehearsals.expire()
+        self.pipeline.hands_free.held = bool(self._button_presses)
+        self.pipeline.paused = self.paused or bool(self._rehearsals)
         if self.profiles and not self.teaching.active:
             if self.pipeline.clock.paced:
                 self._poller.before_live_frame(self.profiles)
             elif not self.pipeline.paused:
                 self._poller.before_recorded_frame(self.profiles)
         if self.profiles:
-            self._adopt(self.profiles)
+            self._follow(self.profiles)
 
-    def _adopt(self, profiles: ActiveProfiles) -> None:
-        learnt = profiles.learnt
+    def _follow(self, profiles: ActiveProfiles) -> None:
+        """Pass on to the pipeline whatever other threads have changed in the profiles."""
+        while profiles.retired:
+            self.disk.submit(profiles.retired.popleft().learner.close)
+        if (members := profiles.members) is not self._members:
+            self._members = members
+            self._poller.reset()
+            self._near_misses.dismiss()
+            self.pipeline.suspend()
+        self.pipeline.hands_free.wake = profiles.wake
+        self.health.profile_problem = profiles.problem
+        learnt = tuple(member.learner.latest for member in members)
         if list(map(id, learnt)) != list(map(id, self._learnt)):
             self._learnt = learnt
             profiles.recogniser.use(learnt)
@@ -216,112 +282,137 @@ class Controller:
             self.pipeline.hands_free.wake_texts = wake_texts
             self._near_misses.update(learnt)
 
-    def _note(self, result: Result) -> list[Event]:
+    def _record(self, result: Result) -> list[Event]:
+        """Add a frame's events to the history and the counters."""
         for event in result.events:
             if isinstance(event, Utterance):
                 said = result.spoken[event.id]
-                members = self.profiles.members if self.profiles else ()
                 # Among several people, only a sure reading tells whose it was.
-                whose = [m for m in members if not event.text or m.profile.name == event.profile]
-                paths = frozenset(member.profile.path for member in whose)
+                paths = frozenset(
+                    member.profile.path
+                    for member in self._members
+                    if not event.text or member.profile.name == event.profile
+                )
                 self.history.add(HistoryLine(event, paths, said.crops, said.phrases))
                 self._near_misses.note(said, self._learnt)
-        self.vitals.count_events(result.events)
-        self.vitals.ignored = self.pipeline.hands_free.ignored
+        self.health.count_events(result.events)
+        self.health.ignored = self.pipeline.hands_free.ignored
         return result.events
 
-    def _obey(self, command: Command) -> object:
+    def _obey(self, command: Message, sender: Hashable) -> object:
+        """Return the command's result, or a future of it if that needs the disk or more frames."""
         match command:
-            case commands.Pause(on):
-                self.paused = on
-                if not on:  # Whoever resumes does not wait for a control that is out of reach.
-                    self._rehearsing.expire(REHEARSAL_GRACE)
-            case commands.PushToTalk(on):
-                self.pipeline.hands_free.push_to_talk = on
-            case commands.Press(control, seconds):
-                self._pressed.hold(control, seconds)
-                self.pipeline.hands_free.press()
-            case commands.Release(control):
-                self._pressed.release(control)
-            case commands.Rehearse(control, on):
-                (self._rehearsing.hold if on else self._rehearsing.release)(control)
-            case commands.Disconnect(control):
-                self._pressed.release(control)
-                self.teaching.cancel(control, "the connection was lost")
-                if control in self._rehearsing.holders:
-                    self._rehearsing.hold(control, REHEARSAL_GRACE)
-            case commands.UseProfiles(names, create):
-                self.teaching.require_idle()
-                return self.disk.submit(self._open_profiles, self.taught(), names, create)
-            case commands.SetRegion(box):
-                self._set_region(box)
-            case commands.SetWake(phrase):
-                return self.disk.submit(self._find_wake, self._adjustable(), phrase)
-            case commands.SetSensitivity(sensitivity):
-                self._set_sensitivity(sensitivity)
-            case commands.RecordTake(control, phrase, plan, name):
-                capture = partial(TakeRecorder, self.taught().recogniser.extractor)
+            case commands.Pause() | commands.SetMode(mode="paused"):
+                self.paused = True
+            case commands.Resume():
+                self._resume()
+            case commands.SetMode(mode=mode):
+                self.pipeline.hands_free.push_to_talk = mode == "push"
+                self._resume()
+            case commands.Press():
+                self._press(sender, MAX_PRESS)
+            case commands.Hold():
+                self._press(sender, math.inf)
+            case commands.Release():
+                self._button_presses.discard(sender)
+            case commands.Rehearse(on=on):
+                (self._rehearsals.add if on else self._rehearsals.discard)(sender)
+            case commands.Disconnect():
+                self._button_presses.discard(sender)
+                self.teaching.cancel(sender, "the connection was lost")
+                if sender in self._rehearsals.members:
+                    self._rehearsals.add(sender, REHEARSAL_GRACE)
+            case commands.SetSensitivity(level=level):
+                self.set_sensitivity(level)
+            case commands.SetRegion(box=box):
+                self.set_region(box)
+            case commands.ChooseFace(face=face):
+                self.set_region(self._seat_of(face))
+            case commands.SetWake(text=text):
+                return self.disk.submit(self._adjustable().set_wake, text)
+            case commands.RecordTake(phrase=phrase, profile=name):
                 save = partial(self.taught().named(name).editor.add_take, phrase)
-                return self.teaching.start(capture, plan, save, control)
-            case commands.EndTake(control, at_rest):
-                self.teaching.end(control, at_rest=at_rest, now=self.pipeline.time)
-            case commands.CancelTake(control):
-                self.teaching.cancel(control)
+                return self.start_take(command.plan, save, sender)
+            case commands.EndTake(at_rest=at_rest):
+                self.teaching.end(sender, at_rest=at_rest, now=self.pipeline.time)
+            case commands.CancelTake():
+                self.teaching.cancel(sender)
             case commands.Correct():
                 return self.disk.submit(correct, self.history, self.taught(), command)
-            case commands.Uncorrect(utterance):
-                return self.disk.submit(uncorrect, self.history, self.taught(), utterance)
-            case commands.ClearHistory(profile):
-                self.history.clear(profile)
+            case commands.Uncorrect():
+                return self.disk.submit(uncorrect, self.history, self.taught(), command)
+            case commands.ClearHistory():
+                self.history.clear()
             case commands.DismissTopUp():
                 self._near_misses.dismiss()
+            case commands.ProfileCommand():
+                self.teaching.require_idle()
+                return self.disk.submit(self._change_profiles, self.taught(), command)
+            case commands.ImportProfile(file=file, name=name):
+                return self.disk.submit(self.taught().folder.import_file, file, name)
+            case commands.Edit(profile=name):
+                return self.disk.submit(self.taught().named(name).edit, command)
+            case _:
+                (handler,) = (f for kind, f in self.handlers.items() if isinstance(command, kind))
+                return handler(command, sender)
         return None
+
+    def _resume(self) -> None:
+        self.paused = False
+        self._rehearsals.expire(REHEARSAL_GRACE)  # those of senders that have disconnected
+
+    def _press(self, sender: Hashable, seconds: float) -> None:
+        self._button_presses.add(sender, seconds)
+        self.pipeline.hands_free.press()
 
     def _adjustable(self) -> ActiveProfiles:
         if self.profiles is None:
             raise CommandError("with a trained model, set that with an option of `lipedge run`")
         return self.profiles
 
-    def _set_region(self, box: PixelBox | None) -> None:
-        try:
-            self.pipeline.mouths.set_region(parse_region(box))
-        except ValueError as error:
-            raise CommandError(str(error)) from error
-        self.pipeline.suspend()
-
-    def _set_sensitivity(self, sensitivity: float) -> None:
-        try:
-            self._adjustable().recogniser.threshold = threshold_for(sensitivity)
-        except ValueError as error:
-            raise CommandError(str(error)) from error
-        self.sensitivity = sensitivity
-
-    def _wake_on(self, text: str | None) -> None:
-        self.pipeline.hands_free.wake = text
-
-    def _switch(self, members: tuple[ActiveProfile, ...]) -> None:
-        profiles = self.taught()
-        if self.teaching.active:
-            self.disk.submit(close_members, members)
-            self.teaching.require_idle()
-        old, profiles.members = profiles.members, members
-        self.disk.submit(close_members, old)
-        self._poller.reset()
-        self._near_misses.dismiss()
-        self._adopt(profiles)
-        self.pipeline.suspend()
+    def _seat_of(self, face_id: int) -> PixelBox:
+        tracking = self.tracking
+        for face in tracking.faces if tracking else ():
+            if face.id == face_id and face.box and tracking and tracking.size:
+                seat = seat_around(face.box, tracking.size)
+                return seat.left, seat.top, seat.width, seat.height
+        raise CommandError("that face has gone. Tap it again.")
 
     # On the disk's thread
 
-    def _open_profiles(
-        self, profiles: ActiveProfiles, names: Sequence[str], create: bool
-    ) -> Future[None]:
-        opened = [profiles.people.open(name, create=create) for name in names]
-        if (wake := self.pipeline.hands_free.wake) is not None and create:
-            for profile in opened:
-                profile.add_phrase(wake)
-        members = profiles.open(opened, wake)
-        return self._queue.put(partial(self._switch, members), always=True)
+    def _change_profiles(self, profiles: ActiveProfiles, command: commands.ProfileCommand) -> None:
+        match command:
+            case commands.UseProfiles(names=names):
+                profiles.use_named(names)
+            case commands.CreateProfile(name=name):
+                profiles.create(name)
+            case commands.RenameProfile(name=name, to=to):
+                self.history.remove_profile(profiles.rename(name, to))
+            case commands.DeleteProfile(name=name):
+                self.history.remove_profile(profiles.delete(name))
 
-    def _find_wake(self, profiles: ActiveProfiles, phrase: PhraseRef | None) -> Future[None]:
-        return self._queue.put(partial(self._wake_on, profiles.set_wake(phrase)), always=True)
+
+class _ExpiringSet:
+    """Senders, each until its deadline. One thread changes it, and any may read `members`."""
+
+    def __init__(self) -> None:
+        self._deadlines: dict[Hashable, float] = {}
+
+    @property
+    def members(self) -> frozenset[Hashable]:
+        return frozenset(self._deadlines)
+
+    def __bool__(self) -> bool:
+        return bool(self._deadlines)
+
+    def add(self, sender: Hashable, seconds: float = math.inf) -> None:
+        self._deadlines = self._deadlines | {sender: time.monotonic() + seconds}
+
+    def discard(self, sender: Hashable) -> None:
+        self._deadlines = {each: end for each, end in self._deadlines.items() if each != sender}
+
+    def expire(self, seconds_ahead: float = 0.0) -> None:
+        """Drop those whose deadline has passed, or comes within this time."""
+        if self._deadlines:
+            now = time.monotonic() + seconds_ahead
+            self._deadlines = {each: end for each, end in self._deadlines.items() if end > now}

@@ -1,37 +1,58 @@
 """Teaches a line of the history as what the user says it was. It touches the disk."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from lipedge.control.active import ActiveProfiles
-from lipedge.control.commands import CommandError, Correct
-from lipedge.control.history import History
-from lipedge.profiles import Phrase
+from lipedge.control.active_profiles import ActiveProfiles
+from lipedge.control.commands import CommandError, Correct, Uncorrect
+from lipedge.control.history import Correction, History, HistoryLine
 
 
-def correct(history: History, profiles: ActiveProfiles, command: Correct) -> Phrase | None:
+@dataclass(frozen=True, slots=True)
+class Corrected:
+    take: int
+    text: str | None  # as the profile spells it; None for "not a command"
+
+
+def correct(history: History, profiles: ActiveProfiles, command: Correct) -> Corrected:
     line = history.find(command.utterance)
+    earlier = _known_correction(line, command)
     # One person's mouth must not be taught to another's profile.
     if line is None or line.crops is None or not line.profiles <= profiles.paths:
         raise CommandError("that line can no longer be taught. Say it again.")
-    member, ref = profiles.named(command.profile or line.utterance.profile), command.phrase
-    if isinstance(ref, str) and member.profile.name == line.utterance.profile:
-        ref = line.phrases.get(ref, ref)  # A guess follows its phrase through a rename.
-    correction = member.editor.correct(ref, line.crops)
-    if (earlier := line.correction) is not None:
-        if earlier.profile in profiles.paths:
-            uncorrect(history, profiles, command.utterance)
+    member, phrase = profiles.named(line.utterance.profile), command.phrase
+    if isinstance(phrase, str) and member.profile.name == line.utterance.profile:
+        phrase = line.phrases.get(phrase, phrase)  # by id, in case it was renamed since
+    correction = member.editor.correct(phrase, line.crops)
+    if earlier is not None:
+        _undo(profiles, earlier)
         if (earlier.profile, earlier.phrase) == (correction.profile, correction.phrase):
             correction = replace(correction, new_phrase=earlier.new_phrase)
     history.set_correction(command.utterance, correction)
-    return None if correction.phrase is None else member.profile.phrase(correction.phrase)
+    return Corrected(correction.take, member.editor.take(correction.take).text)
 
 
-def uncorrect(history: History, profiles: ActiveProfiles, utterance: str) -> None:
-    line = history.find(utterance)
+def uncorrect(history: History, profiles: ActiveProfiles, command: Uncorrect) -> None:
+    correction = _known_correction(history.find(command.utterance), command)
+    if correction is None or not _undo(profiles, correction):
+        raise CommandError("that can no longer be undone here. Delete the take under Teach.")
+    history.set_correction(command.utterance, None)
+
+
+def _known_correction(line: HistoryLine | None, command: Correct | Uncorrect) -> Correction | None:
+    """The line's correction, which must be the one that the sender has seen."""
     correction = line.correction if line else None
+    if (correction and correction.take) != command.replaces:
+        raise CommandError(
+            "that line's correction has just been changed on another page. "
+            "Nothing was changed here."
+        )
+    return correction
+
+
+def _undo(profiles: ActiveProfiles, correction: Correction) -> bool:
+    """False if its profile is no longer active."""
     for member in profiles.members:
-        if correction and correction.profile == member.profile.path:
-            member.editor.take_back(correction)
-            history.set_correction(utterance, None)
-            return
-    raise CommandError("that can no longer be undone here. Delete the take under Teach.")
+        if member.profile.path == correction.profile:
+            member.editor.undo_correction(correction)
+            return True
+    return False

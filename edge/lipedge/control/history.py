@@ -35,6 +35,7 @@ class History:
 
     def __init__(self) -> None:
         self.lines: tuple[HistoryLine, ...] = ()  # oldest first
+        self.clears = 0  # how often it was cleared; a page then drops its own older lines too
         self._lock = threading.Lock()
 
     def add(self, line: HistoryLine) -> None:
@@ -44,8 +45,11 @@ class History:
                 lines[-CORRECTABLE - 1] = dataclasses.replace(lines[-CORRECTABLE - 1], crops=None)
             self.lines = tuple(lines)
 
-    def of(self, profiles: frozenset[Path]) -> list[HistoryLine]:
-        return [line for line in self.lines if line.profiles <= profiles]
+    def of(self, profiles: frozenset[Path], after: str | None = None) -> list[HistoryLine]:
+        """`after` may be the id of any profile's utterance. An unknown one gives every line."""
+        lines = self.lines
+        first = next((i + 1 for i, line in enumerate(lines) if line.utterance.id == after), 0)
+        return [line for line in lines[first:] if line.profiles <= profiles]
 
     def find(self, utterance: str) -> HistoryLine | None:
         return next((line for line in self.lines if line.utterance.id == utterance), None)
@@ -59,8 +63,11 @@ class History:
                 for line in self.lines
             )
 
-    def clear(self, profile: Path | None = None) -> None:
+    def clear(self) -> None:
         with self._lock:
-            self.lines = tuple(
-                line for line in self.lines if profile and profile not in line.profiles
-            )
+            self.lines = ()
+            self.clears += 1
+
+    def remove_profile(self, profile: Path) -> None:
+        with self._lock:
+            self.lines = tuple(line for line in self.lines if profile not in line.profiles)

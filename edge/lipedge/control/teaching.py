@@ -9,14 +9,16 @@ from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypeVar
 
-from lipedge.control.futures import settle
 from lipedge.core.errors import TakeError
 from lipedge.core.frame import Frame
+from lipedge.core.futures import settle
 from lipedge.pipeline.mouth_stream import MAX_GAP, Step
 
 # All in seconds.
+COUNTDOWN = 2.0
+TALK_PIECE = 3.0  # Ordinary talk is kept as examples of this length, which is about a command's.
 MAX_RECORDING = 60.0
-_HEAD_START = 0.3  # People begin on the beat or just before it, so recording begins earlier.
+_HEAD_START = 0.3  # Recording begins this early, as people speak just before a countdown ends.
 _SPEECH_TIMEOUT = 10.0  # for speech to start, and as many again for it to end
 _SETTLING = 1.5  # after the button is let go, for the lips to be seen at rest
 
@@ -58,7 +60,7 @@ class TakeProgress:
 
 
 @dataclass(slots=True)
-class _Underway:
+class _OpenTake:
     open_capture: Callable[[], Capture[Any]]
     plan: TakePlan
     save: Callable[[Any], Any]
@@ -75,7 +77,8 @@ class Teaching:
 
     def __init__(self, disk: Executor) -> None:
         self._disk = disk
-        self._take: _Underway | None = None
+        self._take: _OpenTake | None = None
+        self._latest: _OpenTake | None = None  # It stays when the take ends, for `collect`.
         self._now = 0.0
 
     @property
@@ -98,10 +101,6 @@ class Teaching:
     def speaking(self) -> bool:
         return bool(self._take and self._take.capture and self._take.capture.speaking)
 
-    @property
-    def finished(self) -> bool:
-        return bool(self._take and self._take.capture and self._take.capture.finished)
-
     def start(
         self,
         open_capture: Callable[[], Capture[_Taken]],
@@ -112,7 +111,7 @@ class Teaching:
         """The future gets what `save` returns, or the error for which nothing was kept."""
         self.require_idle()
         capture = open_capture() if plan.countdown is None else None
-        self._take = _Underway(open_capture, plan, save, owner, Future(), capture)
+        self._take = self._latest = _OpenTake(open_capture, plan, save, owner, Future(), capture)
         return self._take.outcome
 
     def require_idle(self) -> None:
@@ -134,6 +133,26 @@ class Teaching:
         if (take := self._take) is not None and take.owner == owner:
             self._take = None
             take.outcome.set_exception(TakeError(reason))
+
+    def is_finished(self, owner: Hashable) -> bool:
+        """Whether the owner's take has failed, or its lips have moved and are still again."""
+        if (take := self._latest) is None or take.owner != owner:
+            return False
+        return take.outcome.done() or bool(take.capture and take.capture.finished)
+
+    def collect(self, owner: Hashable, now: float) -> Any:
+        """End the owner's take, and wait for its result. One that failed earlier raises now."""
+        if (take := self._latest) is None or take.owner != owner:
+            raise TakeError("no take is being recorded")
+        self.end(owner, now=now)
+        self._latest = None
+        return take.outcome.result()
+
+    def discard(self, owner: Hashable) -> None:
+        """Cancel the owner's take, and leave nothing to collect."""
+        self.cancel(owner)
+        if self._latest is not None and self._latest.owner == owner:
+            self._latest = None
 
     def push(self, frame: Frame, step: Step, *, mouth_seen: bool) -> None:
         self._now = frame.time
@@ -170,7 +189,7 @@ class Teaching:
         else:
             self.cancel(take.owner, reason)
 
-    def _is_complete(self, take: _Underway, capture: Capture[Any], seconds: float) -> bool:
+    def _is_complete(self, take: _OpenTake, capture: Capture[Any], seconds: float) -> bool:
         """Only speech that was seen to end is kept: half of a phrase would be a wrong command."""
         until = take.plan.until
         if take.rest_by is not None:
@@ -188,7 +207,7 @@ class Teaching:
             raise TakeError(f"{cause} in {seconds:.0f} s")
         return capture.finished
 
-    def _finish(self, take: _Underway, now: float) -> None:
+    def _finish(self, take: _OpenTake, now: float) -> None:
         try:
             if take.capture is None:
                 raise TakeError("the take was ended before it began")

@@ -16,9 +16,9 @@ from rich.live import Live
 from rich.text import Text
 
 from lipedge.control.controller import Controller
-from lipedge.control.futures import settle
 from lipedge.control.top_up import TopUp
 from lipedge.core.events import Event, Partial, State, StateName, Stats, Utterance, to_json
+from lipedge.core.futures import settle
 from lipedge.core.reasons import explain
 
 log = logging.getLogger(__name__)

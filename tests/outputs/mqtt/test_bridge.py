@@ -26,14 +26,14 @@ class Device:
         self.reader = parts.enter_context(
             LipReader(mouth="full", push_to_talk=True, **reading or {"model": "grid"})
         )
-        self.controller, self.vitals = self.reader.controller, self.reader.controller.vitals
+        self.controller, self.health = self.reader.controller, self.reader.controller.health
         broker = parse_broker(url, name=name, **certificates)
         self.bridge = Bridge(broker, self.controller, required=required, discovery_prefix=prefix)
         parts.enter_context(self.bridge)
         self._stamper = UtteranceStamper()
 
     def connected(self):
-        until(lambda: self.vitals.mqtt_connected)
+        until(lambda: self.health.mqtt_connected)
         return self
 
     def until(self, condition):
@@ -68,7 +68,7 @@ def test_a_fleet_shares_a_broker_and_phrases_stay_out_of_topics(broker, parts):
 def test_a_latecomer_gets_availability_and_state_but_no_command(broker, parts):
     early = broker.start().watch(UTTERANCES, "lipedge/car/statistics")
     device = Device(parts, broker.url).connected()
-    assert json.loads(early.next().payload).keys() == device.vitals.report().keys()
+    assert json.loads(early.next().payload).keys() == device.health.report().keys()
     device.bridge.after_frame([State("ready", 0.0)])
     device.say("old")
     assert text_of(early.next()) == "old"
@@ -87,7 +87,7 @@ def test_it_reconnects_to_a_killed_broker_and_drops_what_went_stale(broker, part
     device = Device(parts, broker.start().url).connected()
     device.bridge.after_frame([State("ready", 0.0)])
     broker.kill()
-    until(lambda: not device.vitals.mqtt_connected)
+    until(lambda: not device.health.mqtt_connected)
     device.say("stale")
     device.bridge.after_frame([State("no_face", 1.0)])
     time.sleep(MAX_AGE)
@@ -95,7 +95,7 @@ def test_it_reconnects_to_a_killed_broker_and_drops_what_went_stale(broker, part
     watcher = broker.start().watch(UTTERANCES)
     device.connected().say("fresh")
     assert text_of(watcher.next()) == "fresh"
-    assert device.vitals.mqtt_discarded == 1
+    assert device.health.mqtt_discarded == 1
     assert json.loads(broker.watch("lipedge/car/events/state").next().payload)["state"] == "no_face"
     assert broker.watch("lipedge/car/availability").next().payload == b"online"
     assert "cannot use the MQTT broker" in caplog.text
@@ -107,7 +107,7 @@ def test_a_command_is_not_left_waiting_in_a_frozen_broker(broker, parts):
     broker.process.send_signal(signal.SIGSTOP)
     try:
         device.say("stale")
-        until(lambda: not device.vitals.mqtt_connected)
+        until(lambda: not device.health.mqtt_connected)
     finally:
         broker.process.send_signal(signal.SIGCONT)
     device.connected().say("fresh")

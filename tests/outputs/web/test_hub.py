@@ -17,7 +17,9 @@ from tests.waiting import PATIENCE, until
 
 @pytest.fixture
 def hub():
-    return Hub(["state"], lambda: [{"type": "utterance", "id": name} for name in "abc"])
+    return Hub(
+        ["state"], lambda after: [{"type": "utterance", "id": c} for c in "abc" if c > after]
+    )
 
 
 @pytest.fixture
@@ -45,7 +47,7 @@ def receive(client):
 
 @pytest.mark.parametrize(
     ("query", "replayed"),
-    [("", ""), ("?after=", "abc"), ("?after=a", "bc"), ("?after=c", ""), ("?after=old", "abc")],
+    [("", ""), ("?after=", "abc"), ("?after=a", "bc"), ("?after=c", "")],
 )
 def test_old_utterances_come_only_when_asked_for_and_are_marked(hub, listen, query, replayed):
     for name in "abc":

@@ -1,6 +1,7 @@
 import http.client
 import itertools
 import json
+import shutil
 from contextlib import contextmanager
 from dataclasses import fields
 from functools import partial
@@ -13,7 +14,7 @@ from websockets.sync.client import connect
 
 from lipedge.core.events import Reason, StateName, Utterance, to_json
 from lipedge.outputs.web.page import SCHEMA, Demo
-from lipedge.profiles import Profile, list_profiles
+from lipedge.profiles import Profile, list_profiles, profile_path
 from lipedge.profiles.opposites import opposite_of
 from tests.rig import PHRASES, Rig
 from tests.waiting import PATIENCE, until
@@ -81,6 +82,23 @@ def test_events_fit_the_schema_and_the_metrics_count_them(rig, taught):
     assert PHRASES[0] not in metrics
 
 
+def test_a_client_that_reconnects_gets_only_what_it_missed_of_the_active_profiles(rig, taught):
+    def replayed(after):
+        with connect(f"ws://127.0.0.1:{rig.port}/events?after={after}", proxy=None) as client:
+            events = map(json.loads, iter(partial(client.recv, PATIENCE), None))
+            return [event["id"] for event in itertools.takewhile(lambda e: "id" in e, events)]
+
+    shutil.copy(taught.path, profile_path("ben"))
+    with page_socket(rig) as send:
+        annas = rig.utter(PHRASES[0]).id
+        send("use_profiles", names=["ben"])
+        assert replayed("") == []
+        bens = rig.utter(PHRASES[1]).id
+        assert replayed("") == replayed(annas) == replayed("unknown") == [bens]
+        send("use_profiles", names=["anna"])
+        assert (replayed(""), replayed(bens)) == ([annas], [])
+
+
 def test_schema_names_every_state():
     states = json.loads(SCHEMA.read_text())["$defs"]["state"]["properties"]["state"]["enum"]
     assert set(states) == set(StateName.__args__)
@@ -91,6 +109,21 @@ def test_health_follows_the_camera(rig):
         rig.camera.unplugged = unplugged
         until(lambda: get(rig, "/health")[0] == status)  # noqa: B023
     assert json.loads(get(rig, "/health")[1])["outages"] == 1
+
+
+def test_health_says_when_the_profile_cannot_be_read(rig, taught):
+    def problem_becomes(problem):
+        until(lambda: json.loads(get(rig, "/health")[1])["problem"] == problem)
+        assert get(rig, "/health")[0] == (503 if problem else 200)
+        assert f"lipedge_healthy {float(problem is None)}" in get(rig, "/metrics")[1]
+
+    sound = taught.path.read_bytes()
+    taught.path.unlink()
+    problem_becomes("the file of the profile anna is missing")
+    taught.path.write_bytes(sound[:5000])
+    problem_becomes("the file of the profile anna cannot be read")
+    taught.path.write_bytes(sound)
+    problem_becomes(None)
 
 
 def test_schema_names_every_key_of_an_utterance():
@@ -115,7 +148,7 @@ def test_a_page_cannot_name_a_file_or_send_nonsense(rig, tmp_path):
         edit = partial(send, profile="anna")
         assert "control character" in edit("add_phrases", texts=["\x1b[2J"], group=None)
         assert "no longer" in edit("restore_take", take=1)
-        assert "take" in edit("replay_take", take=999)
+        assert "take" in edit("get_take", take=999)
         assert "did not understand" in send("jump")
         assert "did not understand" in edit("add_phrases", texts=[1], group=None)
         assert "did not understand" in edit("remove_take", take=2**64)
@@ -138,16 +171,16 @@ def test_a_line_is_taught_once_and_only_to_its_own_speaker(rig, taught):
 
 def test_a_page_that_goes_leaves_nothing_held(rig):
     def state_becomes(state):
-        until(lambda: rig.controller.vitals.state == state)
+        until(lambda: rig.controller.health.state == state)
 
-    take = {"profile": "anna", "phrase": None, "held": True}
+    take = {"profile": "anna", "phrase": None, "countdown": None, "until": "told"}
     with page_socket(rig) as staying:
         with page_socket(rig) as leaving:
             leaving("rehearse", on=True)
             state_becomes("paused")
-            leaving("record", wait=False, **take)
+            leaving("record_take", wait=False, **take)
             until(lambda: rig.controller.status.take)
-            assert "being recorded" in staying("record", **take)
+            assert "being recorded" in staying("record_take", **take)
             assert "being recorded" in staying("create_profile", name="ben")
         until(lambda: rig.controller.status.take is None)
         assert rig.controller.status.rehearsing  # The page was not closed, so it may be back.
@@ -156,7 +189,7 @@ def test_a_page_that_goes_leaves_nothing_held(rig):
         state_becomes("asleep")
         with page_socket(rig) as leaving:
             leaving("press")
-            until(lambda: rig.controller.vitals.state != "asleep")
+            until(lambda: rig.controller.health.state != "asleep")
         state_becomes("asleep")
 
 

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from lipedge.control import commands
+from lipedge.control import controller
 from tests.outputs.web.phone import WORDS_ARE_WHOLE, takes
 from tests.rig import PHRASES, UNTAUGHT, Rig
 from tests.waiting import until
@@ -106,7 +106,7 @@ def test_text_is_whole_and_in_sight_on_any_screen(phone, taught):
 
 
 def test_ignored_speech_is_counted_and_a_button_held_too_long_lets_go(phone, taught, monkeypatch):
-    monkeypatch.setattr(commands.Press.__init__, "__defaults__", (1.0,))  # seconds
+    monkeypatch.setattr(controller, "MAX_PRESS", 1.0)
     with Rig(profile=taught, push_to_talk=True) as rig:
         phone.open(rig.url)
         rig.camera.say(PHRASES[0])

@@ -10,7 +10,7 @@ from lipedge.engines import engine_loader
 from lipedge.files.clips import read_clips
 from lipedge.profiles import Profile
 from lipedge.tools.record.prompts import PromptQueue
-from lipedge.tools.record.recorder import open_recorder
+from lipedge.tools.record.recorder import Press, Redo, open_recorder
 from lipedge.tracking.choice import open_tracker
 from lipedge.tracking.fixed import FixedTracker
 
@@ -34,7 +34,7 @@ def record(recorder, frames):
     frames = iter(frames)
     recorder.controller.reset()
     recorder.controller.push(next(frames))
-    recorder.press()
+    recorder.obey(Press())
     for frame in frames:
         recorder.controller.push(frame)
     recorder.controller.teaching.end()
@@ -79,8 +79,8 @@ def test_redo_replaces_the_clip_only_once_there_is_a_new_one(recorder_for, tmp_p
     text = say(recorder)
     (clip,) = read_clips(tmp_path / "clips.csv")
     before = clip.path.read_bytes()
-    recorder.redo()
-    recorder.press()
+    recorder.obey(Redo())
+    recorder.obey(Press())
     recorder.controller.teaching.end()
     assert "Keep the key down" in recorder.status()["problem"]
     assert clip.path.read_bytes() == before

@@ -44,8 +44,8 @@ class Bridge:
         self._controller = controller
         self._discovery_prefix = discovery_prefix
         self._discovery_due = 0.0
-        self._vitals = controller.vitals
-        self._vitals.mqtt_connected = False
+        self._health = controller.health
+        self._health.mqtt_connected = False
         # By the wall clock, which unlike the monotonic one runs on while a device sleeps.
         self._outbox: deque[tuple[float, Event]] = deque(maxlen=1024)
         self._state: State | None = None
@@ -82,8 +82,8 @@ class Bridge:
                     self._supply(connection)
             except MqttError as error:
                 self._note_trouble(error)
-            self._vitals.mqtt_connected = False
-            self._controller.send(commands.Disconnect(self))
+            self._health.mqtt_connected = False
+            self._controller.send(commands.Disconnect(), self)
             steady = time.monotonic() - began > STATISTICS_INTERVAL
             wait = _FIRST_WAIT if steady else min(2 * wait, _LONGEST_WAIT)
             self._closing.wait(wait)
@@ -106,7 +106,7 @@ class Bridge:
             self._send_changes(connection, retained)
             if last_round or time.monotonic() >= statistics_due:
                 statistics_due = time.monotonic() + STATISTICS_INTERVAL
-                connection.send("statistics", json.dumps(self._vitals.report()))
+                connection.send("statistics", json.dumps(self._health.report()))
                 connection.check()
             if last_round:
                 return
@@ -130,7 +130,7 @@ class Bridge:
     def _discard(self, event: Event) -> None:
         if isinstance(event, State):
             self._state = event
-        self._vitals.mqtt_discarded += isinstance(event, Utterance)
+        self._health.mqtt_discarded += isinstance(event, Utterance)
 
     def _send_changes(self, connection: Connection, sent: dict[str, str]) -> None:
         """The retained messages that differ from those `sent` on this connection."""
@@ -138,7 +138,7 @@ class Bridge:
         if self._discovery_prefix is not None and time.monotonic() >= self._discovery_due:
             self._discovery_due = time.monotonic() + _DISCOVERY_INTERVAL
             intents = intents_of(each.contents for each in active.learnt) if active else []
-            names = active.people.names() if active else []
+            names = active.folder.names() if active else []
             payload = discovery_payload(self._broker.topic, intents, names, status.profiles)
             if payload != sent.get("discovery"):
                 sent["discovery"] = payload
@@ -150,32 +150,17 @@ class Bridge:
             connection.send("status", payload, retain=True)
 
     def _on_command(self, payload: bytes) -> None:
-        text = payload.decode(errors="replace").strip().strip('"')
-        if (command := self._parse(text)) is not None:
-            self._controller.send(command).add_done_callback(_warn_of_failure)
-        elif payload:  # An empty one only clears a retained message.
-            known = "pause, resume, press, release, profile NAME"
-            log.warning("the MQTT command %a is none of %s", text[:40], known)
-
-    def _parse(self, text: str) -> commands.Command | None:
-        word, _, names = text.partition(" ")
-        match word.lower(), names.strip():
-            case "pause" | "resume" as verb, "":
-                return commands.Pause(verb == "pause")
-            case "press", "":
-                return commands.Press(self)
-            case "release", "":
-                return commands.Release(self)
-            case "profile", names if names:
-                active = self._controller.profiles
-                whole = active is not None and names in active.people.names()  # as "Smith, Jo"
-                return commands.UseProfiles(
-                    (names,) if whole else tuple(name.strip() for name in names.split(","))
-                )
-        return None
+        if not payload:  # It only clears a retained message.
+            return
+        try:
+            command = commands.parse_line(payload.decode(errors="replace").strip().strip('"'))
+        except commands.CommandError as error:
+            log.warning("the MQTT command %s", error)
+        else:
+            self._controller.send(command, self).add_done_callback(_warn_of_failure)
 
     def _note_connected(self) -> None:
-        self._vitals.mqtt_connected = True
+        self._health.mqtt_connected = True
         self._trouble = None
         log.info("MQTT: connected to %s as %s", self._broker, self._broker.topic)
         if not self._first_attempt.done():

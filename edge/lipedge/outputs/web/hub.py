@@ -1,6 +1,7 @@
 """Hands messages from the reading thread to WebSocket clients, and never waits for one."""
 
 import asyncio
+import dataclasses
 import json
 import threading
 from collections import deque
@@ -20,8 +21,7 @@ MAX_REQUEST_BYTES = 32768
 
 Fields = dict[str, Any]
 # A request whose result is a task is answered when that ends. Later ones do not wait for it.
-Result = Fields | None | asyncio.Task[None]
-Answer = Callable[[Fields], Awaitable[Result]]
+Answer = Callable[[Fields], Awaitable[object]]
 
 
 class _Client:
@@ -42,14 +42,14 @@ class _Client:
 class Hub:
     """A new client first gets the latest message of each `sticky` type.
 
-    One that connects with `?after=ID` also gets the utterances since that one, marked `replayed`.
+    One that connects with `?after=ID` also gets the utterances of `history(ID)`, marked `replayed`.
     Nobody gets old utterances unasked, because a program would act on them.
     """
 
     def __init__(
         self,
         sticky: Collection[str] = (),
-        history: Callable[[], Sequence[Mapping[str, object]]] = tuple,
+        history: Callable[[str], Sequence[Mapping[str, object]]] = lambda after: (),
     ) -> None:
         self._sticky = sticky
         self._latest: dict[object, str] = {}
@@ -106,9 +106,7 @@ class Hub:
             self._clients += (client,)
             latest = list(self._latest.values())
         if after is not None:
-            history = self._history()
-            ids = [utterance["id"] for utterance in history]
-            for utterance in history[ids.index(after) + 1 if after in ids else 0 :]:
+            for utterance in self._history(after):
                 client.post(json.dumps({**utterance, "replayed": True}))
         for text in latest:
             client.post(text)
@@ -152,7 +150,7 @@ async def _answer(text: str, client: _Client, answer: Answer) -> None:
         _post_reply(client, None, {"error": "a request is a JSON object"})
 
 
-async def _reply(client: _Client, request_id: object, work: Awaitable[Result]) -> None:
+async def _reply(client: _Client, request_id: object, work: Awaitable[object]) -> None:
     try:
         result = await work
     except (LipedgeError, OSError) as error:
@@ -167,5 +165,5 @@ async def _reply(client: _Client, request_id: object, work: Awaitable[Result]) -
 
 def _post_reply(client: _Client, request_id: object, outcome: Fields) -> None:
     """It goes behind the messages that the request itself has published."""
-    text = json.dumps({"type": "reply", "id": request_id, **outcome})
+    text = json.dumps({"type": "reply", "id": request_id, **outcome}, default=dataclasses.asdict)
     asyncio.get_running_loop().call_soon(client.post, text)

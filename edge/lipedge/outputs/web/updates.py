@@ -7,9 +7,8 @@ import uuid
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 
-from lipedge.control.controller import Controller
+from lipedge.control.controller import Controller, Status
 from lipedge.control.history import HistoryLine
-from lipedge.control.status import Status
 from lipedge.core.events import Event, Utterance, to_json
 from lipedge.core.reasons import explain
 from lipedge.outputs.web.book import describe_book
@@ -23,7 +22,7 @@ def outage_of(controller: Controller) -> str | None:
     """Why there are no frames to read just now."""
     if isinstance(latest := controller.latest, Outage):
         return latest.reason
-    return FROZEN if controller.vitals.state == "camera_lost" else None
+    return FROZEN if controller.health.state == "camera_lost" else None
 
 
 class Updates:
@@ -31,7 +30,6 @@ class Updates:
 
     def __init__(self, controller: Controller, constants: Mapping[str, object]) -> None:
         self.hub = Hub(sticky=["books", "status", "state"])
-        self.clears = 0  # how often the history was cleared; a tab then drops its older lines too
         self._controller = controller
         self._constants = constants
         self._run = uuid.uuid4().hex
@@ -52,7 +50,7 @@ class Updates:
                 self.hub.publish(to_json(event))
             elif line := self._controller.history.find(event.id):
                 ids = [
-                    each.utterance.id for each in self._controller.lines if each.crops is not None
+                    each.utterance.id for each in self._controller.lines() if each.crops is not None
                 ]
                 self.publish_timed({"type": "line", "line": self._line(line), "correctable": ids})
 
@@ -79,9 +77,9 @@ class Updates:
                 self._books_message = books
                 self.hub.publish(books)
             self.publish_status()
-            lines = self._controller.lines
-            lessons = [(line.utterance.id, self._correction(line)) for line in lines]
-            version = repr((self.clears, self._names, [each for each in lessons if each[1]]))
+            lines = self._controller.lines()
+            corrections = {e.utterance.id: self._correction(e) for e in lines if e.correction}
+            version = repr((self._controller.history.clears, self._names, corrections))
             if version != self._history_version:
                 self._history_version = version
                 self.hub.publish(self._history())
@@ -109,7 +107,7 @@ class Updates:
     def _describe_books(self) -> Fields:
         if (profiles := self._controller.profiles) is None:
             return {"type": "books", "books": [], "profiles": []}
-        names = {m.profile.name: profiles.people.name_of(m.profile) for m in profiles.members}
+        names = {m.profile.name: profiles.folder.name_of(m.profile) for m in profiles.members}
         books: dict[tuple[Profile, int], Fields] = {}
         for member in profiles.members:
             profile = member.profile
@@ -126,11 +124,12 @@ class Updates:
         }
         self._books = {key: book for key, book in books.items() if not book["problem"]}
         self._names = names
-        return {"type": "books", "books": [*books.values()], "profiles": profiles.people.names()}
+        return {"type": "books", "books": [*books.values()], "profiles": profiles.folder.names()}
 
     def _history(self) -> Fields:
-        lines = [self._line(line) for line in self._controller.lines]
-        return {"type": "history", "run": self._run, "clears": self.clears, "lines": lines}
+        lines = [self._line(line) for line in self._controller.lines()]
+        clears = self._controller.history.clears
+        return {"type": "history", "run": self._run, "clears": clears, "lines": lines}
 
     def _line(self, line: HistoryLine) -> Fields:
         said = line.utterance

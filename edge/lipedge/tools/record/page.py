@@ -2,26 +2,23 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 from starlette.responses import FileResponse
 from starlette.routing import BaseRoute, Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 from starlette.websockets import WebSocket
 
-from lipedge.core.errors import LipedgeError
+from lipedge.control.commands import Disconnect, parse_json
 from lipedge.core.events import Event
 from lipedge.outputs.web.camera import camera_routes
-from lipedge.outputs.web.hub import Hub
+from lipedge.outputs.web.hub import Fields, Hub
 from lipedge.outputs.web.preview import Preview
 from lipedge.outputs.web.updates import outage_of
 from lipedge.sources import Source
-from lipedge.tools.record.recorder import CorpusRecorder
+from lipedge.tools.record.recorder import CorpusRecorder, RecorderCommand
 
 _STATIC = Path(__file__).parent / "static"
-_REQUESTS = ("press", "release", "redo", "skip")
 
 
 class RecorderPage:
@@ -43,21 +40,19 @@ class RecorderPage:
     def after_frame(self, events: Sequence[Event]) -> None:
         if outage := outage_of(self._controller):
             self._recorder.give_up("the camera was lost")
-        self._preview.show(lambda: self._controller.sight)
+        self._preview.show(lambda: self._controller.tracking)
         if (status := self._recorder.status() | {"outage": outage}) != self._shown:
             self._shown = status
             self._hub.publish(status | {"browser_camera": bool(self._camera)})
 
     async def _serve(self, websocket: WebSocket) -> None:
-        holding = False
+        page = object()
 
-        async def answer(request: dict[str, Any]) -> None:
-            nonlocal holding
-            if (name := request.get("do")) not in _REQUESTS:
-                raise LipedgeError(f"`do` is one of {', '.join(_REQUESTS)}")
-            holding = name == "press" or (holding and name != "release")
-            await asyncio.wrap_future(self._controller.call(getattr(self._recorder, name)))
+        async def answer(fields: Fields) -> None:
+            command = parse_json(fields, RecorderCommand)
+            await asyncio.wrap_future(self._controller.send(command, page))
 
-        await self._hub.serve(websocket, answer)
-        if holding:
-            self._controller.call(partial(self._recorder.give_up, "the page was lost"))
+        try:
+            await self._hub.serve(websocket, answer)
+        finally:
+            self._controller.send(Disconnect(), page)

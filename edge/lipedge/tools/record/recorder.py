@@ -1,10 +1,11 @@
 """Turns presses of a key into takes of the prompts."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from concurrent.futures import Future
 from contextlib import closing, contextmanager
 from functools import partial
 
+from lipedge.control.commands import Message
 from lipedge.control.controller import Controller
 from lipedge.control.teaching import TakePlan
 from lipedge.core.errors import LipedgeError
@@ -19,6 +20,26 @@ from lipedge.tools.record.prompts import Prompt, PromptQueue
 from lipedge.tracking import Tracker
 
 _SPARE_SECONDS = 4.0  # A take may last twice its pace, and this much more.
+
+
+class RecorderCommand(Message):
+    pass
+
+
+class Press(RecorderCommand):
+    """Begin a take of the prompt."""
+
+
+class Release(RecorderCommand):
+    """End it."""
+
+
+class Redo(RecorderCommand):
+    """Prompt for the last take again."""
+
+
+class Skip(RecorderCommand):
+    """Keep the take that was to be redone, or put the prompt off until the end."""
 
 
 @contextmanager
@@ -37,7 +58,7 @@ def open_recorder(
             yield recorder
         finally:
             recorder.controller.close()
-            recorder.settle()
+            recorder.finish_take()
             prompts.find_missing()
 
 
@@ -56,9 +77,10 @@ class CorpusRecorder:
         self._extractor = extractor
         self._take: tuple[Prompt, Future[None]] | None = None
         self._problem = ""  # why the last take was not kept
+        controller.handlers[RecorderCommand] = self.obey
 
     def status(self) -> dict[str, object]:
-        self.settle()
+        self.finish_take()
         prompts, prompt = self._prompts, self._prompts.prompt
         return {
             "type": "status",
@@ -74,9 +96,21 @@ class CorpusRecorder:
             "faces": self._faces,
         }
 
-    def press(self) -> None:
-        if not self._is_idle() or (prompt := self._prompts.prompt) is None:
-            return
+    def obey(self, command: RecorderCommand, sender: Hashable = None) -> None:
+        self.finish_take()
+        match command:
+            case Release():
+                self.controller.teaching.end(sender, at_rest=True)
+            case _ if self._take is not None:
+                pass
+            case Press() if prompt := self._prompts.prompt:
+                self._start_take(prompt, sender)
+            case Redo():
+                self._prompts.redo()
+            case Skip():
+                self._prompts.skip()
+
+    def _start_take(self, prompt: Prompt, owner: Hashable) -> None:
         capture = ClipCapture(
             self.controller.pipeline.mouths,
             self._extractor,
@@ -84,25 +118,17 @@ class CorpusRecorder:
             max_seconds=2 * prompt.seconds + _SPARE_SECONDS,
         )
         save = partial(write_whole, self._prompts.path_of(prompt))
-        outcome = self.controller.teaching.start(lambda: capture, TakePlan(None, "told"), save)
+        outcome = self.controller.teaching.start(
+            lambda: capture, TakePlan(None, "told"), save, owner
+        )
         self._take, self._problem = (prompt, outcome), ""
-
-    def release(self) -> None:
-        self.controller.teaching.end(at_rest=True)
 
     def give_up(self, reason: str) -> None:
         """Drop the take under way, if there is one. Its prompt stays."""
-        self.controller.teaching.cancel(reason=reason)
+        if progress := self.controller.teaching.progress:
+            self.controller.teaching.cancel(progress.owner, reason)
 
-    def redo(self) -> None:
-        if self._is_idle():
-            self._prompts.redo()
-
-    def skip(self) -> None:
-        if self._is_idle():
-            self._prompts.skip()
-
-    def settle(self) -> None:
+    def finish_take(self) -> None:
         """Once a take has ended, wait for its clip to be written, and give it its row."""
         if self._take is None or self.controller.teaching.active:
             return
@@ -114,7 +140,3 @@ class CorpusRecorder:
             cause = str(error).rstrip(".")
             self._problem = f"Nothing was kept: {cause}{'' if cause.endswith('?') else '.'}"
         self._prompts.find_missing()
-
-    def _is_idle(self) -> bool:
-        self.settle()
-        return self._take is None

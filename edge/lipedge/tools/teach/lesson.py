@@ -2,20 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from typing import Protocol
 
+from lipedge.control.commands import RecordTake
 from lipedge.control.controller import Controller
-from lipedge.control.takes import TakeRecorder
-from lipedge.control.teaching import TakePlan
+from lipedge.control.teaching import TALK_PIECE
 from lipedge.core.errors import SourceError, TakeError
 from lipedge.core.events import Stats
-from lipedge.core.frame import Frame, Pixels
-from lipedge.crops.activity import RATE
+from lipedge.core.frame import Frame
 from lipedge.pipeline.tracking_status import ADVICE
-from lipedge.profiles import PhraseRef
+from lipedge.profiles import PhraseRef, Take
 from lipedge.sources import Outage, Source
-from lipedge.tools.teach.outcomes import TALK_PIECE, Added, Failed, Outcome
+from lipedge.tools.teach.outcomes import Added, Failed, Outcome
 
 TRIES = 3  # failures in a row, after which a phrase is given up
 _REPEAT_COUNTDOWN = 1.0  # seconds; a phrase that was just said needs no time to be read
@@ -55,7 +53,7 @@ class Lesson:
         phrase: PhraseRef | None = label
         while takes and failures < TRIES:
             try:
-                added = self._record(phrase, label, TakePlan(countdown), text)
+                take = self._record(RecordTake(phrase=phrase, countdown=countdown), text)
             except TakeError as error:
                 if not self._source.live:
                     # It cannot be asked again, and its next phrase would get this one's text.
@@ -65,50 +63,39 @@ class Lesson:
                 yield Failed(label, str(error))
             else:
                 countdown, failures, takes = min(countdown, _REPEAT_COUNTDOWN), 0, takes - 1
-                phrase = self._editor.take(added.take).phrase  # It may be renamed meanwhile.
-                yield added
+                phrase = take.phrase  # by id from now on, as it may be renamed meanwhile
+                yield Added(label, take.id, take.frames / take.rate)
 
     def hear_talk(self, seconds: float) -> Iterator[Outcome]:
         """Record ordinary talk. Its pauses, and the moments without a face, are left out."""
         pieces = max(1, round(seconds / TALK_PIECE))
         for piece in range(pieces):
+            countdown = 0.0 if piece else self._countdown
+            command = RecordTake(
+                phrase=None, countdown=countdown, until="time", seconds=seconds / pieces
+            )
             with suppress(TakeError):
-                plan = TakePlan(0.0 if piece else self._countdown, seconds / pieces)
-                yield self._record(None, None, plan, None, cued=piece > 0)
+                take = self._record(command, None, cued=piece > 0)
+                yield Added(None, take.id, take.frames / take.rate)
 
-    def _record(
-        self,
-        phrase: PhraseRef | None,
-        label: str | None,
-        plan: TakePlan,
-        prompt: str | None,
-        *,
-        cued: bool = False,
-    ) -> Added:
-        def save(crops: Pixels) -> Added:
-            return Added(label, self._editor.add_take(phrase, crops), len(crops) / RATE)
-
-        teaching = self._controller.teaching
-        capture = partial(TakeRecorder, self._controller.taught().recogniser.extractor)
-        outcome = teaching.start(capture, plan, save)
-        while teaching.active:
-            self._advance()
-            if (progress := teaching.progress) is None:
-                break
+    def _record(self, command: RecordTake, prompt: str | None, *, cued: bool = False) -> Take:
+        """With `cued`, the speaker has been told to begin already."""
+        outcome = self._controller.send(command, self)
+        self._advance()
+        while progress := self._controller.teaching.progress:
+            self._face_seen |= progress.phase != "waiting"
             if progress.phase == "waiting":
                 self._prompter.wait(self._obstacle())
-                continue
-            self._face_seen = True
-            if progress.phase == "countdown":
+            elif progress.phase == "countdown":
                 self._prompter.count_down(prompt, progress.count)
             elif not cued:
                 cued = True
                 self._prompter.go(prompt)
-        return outcome.result()
+            self._advance()
+        return self._editor.take(outcome.result())
 
     def _advance(self) -> None:
         if self._ended:
-            self._controller.teaching.cancel()
             hint = " and showed no face. If it shows only the mouth, add --mouth full"
             raise SourceEndedError(
                 f"{self._source.name} has ended{'' if self._face_seen else hint}"
@@ -120,6 +107,6 @@ class Lesson:
     def _obstacle(self) -> str:
         if isinstance(outage := self._controller.latest, Outage):
             return outage.reason
-        sight = self._controller.sight
-        advice = [ADVICE[hint] for hint in sight.hints] if sight else []
+        tracking = self._controller.tracking
+        advice = [ADVICE[hint] for hint in tracking.hints] if tracking else []
         return " ".join(advice) or "Looking for a face."

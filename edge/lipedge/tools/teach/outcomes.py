@@ -6,9 +6,6 @@ from lipedge.core.frame import Pixels
 from lipedge.crops.activity import RATE
 from lipedge.reader import LipReader
 
-# A stretch of talk is kept as examples about as long as a command, which is what it may pass for.
-TALK_PIECE = 3.0  # seconds
-
 
 @dataclass(frozen=True, slots=True)
 class Added:

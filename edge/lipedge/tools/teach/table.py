@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from lipedge.control.teaching import TALK_PIECE
 from lipedge.core.errors import LipedgeError, NoFaceError, TakeError
 from lipedge.core.frame import Pixels
 from lipedge.files.clips import Clip
@@ -14,7 +15,7 @@ from lipedge.profiles import Profile, phrase_key, phrase_text
 from lipedge.profiles.rows import digest
 from lipedge.reader import LipReader
 from lipedge.sources import between, open_clip
-from lipedge.tools.teach.outcomes import TALK_PIECE, Failed, Known, Outcome, store
+from lipedge.tools.teach.outcomes import Failed, Known, Outcome, store
 
 log = logging.getLogger(__name__)
 

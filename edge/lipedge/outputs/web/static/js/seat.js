@@ -57,7 +57,7 @@ function render() {
 async function poll() {
   polling = true;
   while (byId("seat").open) {
-    scene = await link.request("scene").catch(() => null);
+    scene = await link.request("get_scene").catch(() => null);
     if (scene) byId("scene-picture").src = `data:image/jpeg;base64,${scene.picture}`;
     render();
     await new Promise((resolve) => setTimeout(resolve, POLL_MS));

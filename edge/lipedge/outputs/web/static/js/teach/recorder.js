@@ -83,10 +83,12 @@ function render() {
 
 /** Resolves when the take has been saved. */
 async function recordTake(held, signal) {
-  const { id, oppositeOf = null } = queue[at];
+  const item = queue[at];
+  const until = isTalk(item) ? "time" : "still"; // Talk need not end in stillness.
+  const plan = held ? { countdown: null, until: "told" } : { until };
   saved = false;
   render();
-  await bookRequest("record", { phrase: id, opposite_of: oppositeOf, held });
+  await bookRequest("record_take", { phrase: item.id, ...plan });
   signal.throwIfAborted();
   saved = true;
   render();

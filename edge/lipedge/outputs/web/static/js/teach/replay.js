@@ -27,7 +27,7 @@ async function remove(take) {
 
 export function openReplay({ id, text, number, fault }) {
   attempt(async () => {
-    const { crops, rate } = await bookRequest("replay_take", { take: id });
+    const { crops, rate } = await bookRequest("get_take", { take: id });
     const pictures = unpack(Uint8Array.from(atob(crops), (byte) => byte.charCodeAt(0)).buffer);
     const seconds = (pictures.length / rate).toFixed(1);
     byId("replay-title").textContent = text ?? "Not a command";

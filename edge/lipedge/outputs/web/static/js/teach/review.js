@@ -22,7 +22,7 @@ export async function refreshReview() {
   if (version === asked || byId("recorder").open) return;
   asked = version;
   try {
-    known = { profile, review: await bookRequest("review") };
+    known = { profile, review: await bookRequest("get_review") };
   } catch {
     return; // The connection or the profile is at fault, and the page says so already.
   }

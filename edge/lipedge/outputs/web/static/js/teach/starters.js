@@ -38,7 +38,7 @@ function choice(name, index) {
 
 byId("open-starters").onclick = () =>
   attempt(async () => {
-    lists = await link.request("starter_lists");
+    lists = await link.request("get_starter_lists");
     byId("starter-names").replaceChildren(...Object.keys(lists).map(choice));
     show(Object.keys(lists)[0]);
     openSheet("starters");

@@ -11,7 +11,7 @@ FRAME_BUCKETS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.04, 0.1, 0.25, 1.0)  # secon
 _STALLED = 3.0  # seconds with no frame
 
 
-class Vitals:
+class HealthCounters:
     """Written by the reading thread alone, and read by any other without a lock."""
 
     def __init__(self) -> None:
@@ -26,12 +26,20 @@ class Vitals:
         self.frames_by_time = [0] * (len(FRAME_BUCKETS) + 1)
         self.mqtt_connected: bool | None = None  # None without a broker; written by its thread
         self.mqtt_discarded = 0  # likewise
+        self.profile_problem: str | None = None  # why an active profile cannot be read
         self._started = time.monotonic()
         self._last_frame = -_STALLED + self._started
 
     @property
     def flowing(self) -> bool:
         return self.state != "camera_lost" and time.monotonic() - self._last_frame < _STALLED
+
+    @property
+    def problem(self) -> str | None:
+        """Why commands cannot be read just now. None while the reader is healthy."""
+        if self.state == "camera_lost":
+            return "the camera is lost"
+        return self.profile_problem if self.flowing else "no frames are coming"
 
     def count_frame(self, seconds: float, dropped: int) -> None:
         self._last_frame = time.monotonic()
@@ -51,8 +59,10 @@ class Vitals:
 
     def report(self) -> dict[str, object]:
         """Totals since the start. It holds nothing that was said."""
+        problem = self.problem
         return {
-            "healthy": self.flowing,
+            "healthy": problem is None,
+            "problem": problem,
             "state": self.state,
             "uptime": round(time.monotonic() - self._started, 1),
             "frames": self.frames,

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from lipedge.control.vitals import Vitals
+from lipedge.control.health import HealthCounters
 from lipedge.core.events import Event
 
 _INTERVAL = 0.5  # seconds, which suits any WatchdogSec from 1 up
@@ -17,20 +17,20 @@ class Watchdog:
     Without `needs_frames`, a loop that turns is enough: no restart would bring a phone's camera.
     """
 
-    def __init__(self, address: str, vitals: Vitals, *, needs_frames: bool = True) -> None:
+    def __init__(self, address: str, health: HealthCounters, *, needs_frames: bool = True) -> None:
         self._address = "\0" + address[1:] if address.startswith("@") else address
-        self._vitals = vitals
+        self._health = health
         self._needs_frames = needs_frames
         self._frames = 0
         self._due = 0.0
         self._notify(b"READY=1")
 
     def after_frame(self, events: Sequence[Event]) -> None:
-        fresh = self._vitals.frames > self._frames and self._vitals.flowing
+        fresh = self._health.frames > self._frames and self._health.flowing
         if (fresh or not self._needs_frames) and (now := time.monotonic()) >= self._due:
             self._due = now + _INTERVAL
             self._notify(b"WATCHDOG=1")
-        self._frames = self._vitals.frames
+        self._frames = self._health.frames
 
     def _notify(self, message: bytes) -> None:
         # If systemd cannot be told, its own timeout is the right outcome.

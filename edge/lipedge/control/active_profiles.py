@@ -1,0 +1,275 @@
+"""The profiles that a controller reads with, and those that it may switch to."""
+
+import logging
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, Future
+from contextlib import ExitStack
+from pathlib import Path
+
+from lipedge.control.commands import CommandError, Edit, RemovePhrase
+from lipedge.control.editor import ProfileEditor
+from lipedge.control.learner import Learner
+from lipedge.crops.features import FeatureExtractor
+from lipedge.profiles import (
+    DEFAULT_PROFILE,
+    Phrase,
+    Profile,
+    ProfileError,
+    copy_profile,
+    delete_profile,
+    list_profiles,
+    profile_name,
+    profile_path,
+    rename_profile,
+)
+from lipedge.recognisers.phrases.learnt import LearntProfile
+from lipedge.recognisers.phrases.recogniser import PhraseRecogniser
+
+log = logging.getLogger(__name__)
+
+MAX_ACTIVE = 8
+MAX_PROFILES = 100  # that commands can bring the folder up to
+
+_LIVE_INTERVAL = 0.25  # seconds between checks for changes
+_RECORDING_INTERVAL = 10  # frames between them; no more than the silence that ends an utterance
+
+
+class ActiveProfile:
+    def __init__(self, profile: Profile, learner: Learner, editor: ProfileEditor) -> None:
+        self.profile, self.learner, self.editor = profile, learner, editor
+        self.problem: str | None = None  # why its file cannot be read; it holds no path or phrase
+
+    def edit(self, command: Edit) -> object:
+        wake = self.learner.latest.wake
+        if isinstance(command, RemovePhrase) and wake and wake.id == command.phrase:
+            raise CommandError("that is the wake phrase, and nothing could be read without it")
+        return self.editor.apply(command)
+
+    def check_file(self) -> None:
+        """Update `problem`. A learner that cannot read its file holds no phrases."""
+        try:
+            if not self.learner.latest.contents.phrases:
+                self.profile.contents()
+        except ProfileError:
+            state = "cannot be read" if os.path.lexists(self.profile.path) else "is missing"
+            self.problem = f"the file of the profile {self.profile.name} {state}"
+        else:
+            self.problem = None
+
+
+class ActiveProfiles:
+    """Any thread may read the properties. The methods touch the disk.
+
+    A switch replaces `members` at once. The old ones wait in `retired` for the reading thread,
+    which may still be using them.
+    """
+
+    def __init__(
+        self,
+        profiles: Sequence[Profile],
+        recogniser: PhraseRecogniser,
+        open_extractor: Callable[[], FeatureExtractor],
+        *,
+        tracked: bool,
+        wake: str | None,
+    ) -> None:
+        self.recogniser = recogniser
+        self.folder = ProfileFolder(profiles)
+        self.wake = wake  # as it was named when it was chosen
+        self.retired: deque[ActiveProfile] = deque()
+        self._open_extractor = open_extractor
+        self._tracked = tracked
+        self.members = self._open(profiles)
+
+    @property
+    def learnt(self) -> tuple[LearntProfile, ...]:
+        return tuple(member.learner.latest for member in self.members)
+
+    @property
+    def paths(self) -> frozenset[Path]:
+        return frozenset(member.profile.path for member in self.members)
+
+    @property
+    def problem(self) -> str | None:
+        return next((member.problem for member in self.members if member.problem), None)
+
+    def named(self, name: str | None = None) -> ActiveProfile:
+        """By default the first."""
+        for member in self.members:
+            if name in (None, member.profile.name, f"./{member.profile.path.name}"):
+                return member
+        raise CommandError(f"the profile {name} is not in use any more")
+
+    def poll(self) -> None:
+        for member in self.members:
+            member.learner.poll()
+            member.check_file()
+
+    def wait(self, seconds: float | None = None) -> None:
+        """Until all are learnt, or for about this long in all."""
+        began = time.monotonic()
+        for member in self.members[1:]:  # so that all are learnt at the same time
+            member.learner.poll()
+        for member in self.members:
+            spent = time.monotonic() - began
+            member.learner.wait(None if seconds is None else max(seconds - spent, 0.0))
+            member.check_file()
+
+    def set_wake(self, text: str | None) -> None:
+        members = self.members
+        phrases: Sequence[Phrase | None] = [None] * len(members)
+        if text is not None:
+            phrases = [member.profile.phrase_once_called(text) for member in members]
+            if not all(phrase and phrase.takes for phrase in phrases):
+                raise CommandError("record that phrase first, or nothing could wake the reader")
+        for member, phrase in zip(members, phrases, strict=True):
+            member.learner.set_wake(phrase)
+        self.wake = text
+
+    def use(self, profiles: Sequence[Profile]) -> None:
+        old, self.members = self.members, self._open(profiles)
+        self.retired.extend(old)
+
+    def use_named(self, names: str | Sequence[str]) -> None:
+        if isinstance(names, str):  # One name may hold a comma, as "Smith, Jo" does.
+            names = [names] if names in self.folder.names() else names.split(",")
+        self.use([self.folder.open(name.strip()) for name in names])
+
+    def create(self, name: str) -> None:
+        profile = Profile.open(self.folder.free_path(name), create=True)
+        if self.wake is not None:
+            profile.add_phrase(self.wake)
+        self.use([profile])
+
+    def rename(self, name: str, to: str) -> Path:
+        """Return the path that it had."""
+        path, active = self.folder.own_path(name), self._names()
+        renamed = rename_profile(path.stem, to, folder=self.folder.path)
+        if path.stem in active:
+            self.use_named([renamed.stem if each == path.stem else each for each in active])
+        return path
+
+    def delete(self, name: str) -> Path:
+        """Return its path. If it was the only active one, the default profile takes its place."""
+        path, active = self.folder.own_path(name), self._names()
+        others = [each for each in active if each != path.stem]
+        if others and others != active:
+            self.use_named(others)
+        delete_profile(path.stem, folder=self.folder.path)
+        if not others:
+            if self.folder.own_path(DEFAULT_PROFILE).exists():
+                self.use_named([DEFAULT_PROFILE])
+            else:
+                self.create(DEFAULT_PROFILE)
+        return path
+
+    def close(self) -> None:
+        for member in (*self.retired, *self.members):
+            member.learner.close()
+
+    def _names(self) -> list[str]:
+        return [self.folder.name_of(member.profile) for member in self.members]
+
+    def _open(self, profiles: Sequence[Profile]) -> tuple[ActiveProfile, ...]:
+        profiles = list({profile.path.resolve(): profile for profile in profiles}.values())
+        if not 0 < len(profiles) <= MAX_ACTIVE:
+            raise ProfileError(f"a reader has 1 to {MAX_ACTIVE} profiles, not {len(profiles)}")
+        if len({profile.name for profile in profiles}) < len(profiles):
+            raise ProfileError("two of the profiles have one name. Rename one of them.")
+        wake = self.wake
+        for profile in profiles:
+            if wake is not None and not profile.phrase_once_called(wake).takes:
+                log.warning(
+                    "the wake phrase has no takes in %s yet, so it cannot wake", profile.name
+                )
+        with ExitStack() as opened:
+            members = []
+            for profile in profiles:
+                learner = Learner(profile, self._open_extractor, tracked=self._tracked, wake=wake)
+                opened.callback(learner.close)
+                editor = ProfileEditor(profile, tracked=self._tracked)
+                members.append(ActiveProfile(profile, learner, editor))
+            opened.pop_all()
+        return tuple(members)
+
+
+class ProfileFolder:
+    """The profiles that a command can name: those in a folder, and those given at the start.
+
+    A name comes from the network, so it is never taken for a path.
+    """
+
+    def __init__(self, given: Sequence[Profile]) -> None:
+        self.path: Path | None = None  # None for the user's own folder
+        self._given = given
+
+    def name_of(self, profile: Profile) -> str:
+        """A file outside the folder is named ./FILE, which no profile in the folder can be."""
+        inside = profile.name in list_profiles(self.path) and (
+            profile_path(profile.name, self.path).resolve() == profile.path.resolve()
+        )
+        return profile.name if inside else f"./{profile.path.name}"
+
+    def names(self) -> list[str]:
+        given = [self.name_of(profile) for profile in self._given if profile.path.exists()]
+        return list(dict.fromkeys([*list_profiles(self.path), *given]))
+
+    def open(self, name: str) -> Profile:
+        for profile in self._given:
+            # Events name a profile by its file's stem, wherever the file lies.
+            as_in_events = name == profile.name and name not in list_profiles(self.path)
+            if name == self.name_of(profile) or as_in_events:
+                return Profile.open(profile.path)
+        return Profile.open(profile_name(name), folder=self.path)
+
+    def own_path(self, name: str) -> Path:
+        """The file of a profile that a command may rename or delete."""
+        if name.startswith("./"):
+            raise CommandError("that file is outside the profiles' folder. Use `lipedge profile`.")
+        return profile_path(profile_name(name), self.path)
+
+    def free_path(self, name: str) -> Path:
+        """The file for a new profile."""
+        if (path := profile_path(profile_name(name), self.path)).exists():
+            raise CommandError(
+                f"there is a profile named {path.stem} already. Choose another name."
+            )
+        if len(list_profiles(self.path)) >= MAX_PROFILES:
+            raise CommandError(f"there are {MAX_PROFILES} profiles already. Delete one first.")
+        return path
+
+    def import_file(self, file: Path, name: str) -> None:
+        copy_profile(file, self.free_path(name))
+
+
+class ProfilePoller:
+    """Decides when the active profiles are checked for changes.
+
+    A camera's frames never wait for learning. A recording's do, so its results never vary.
+    """
+
+    def __init__(self, disk: Executor) -> None:
+        self._disk = disk
+        self._polling: Future[None] | None = None
+        self.reset()
+
+    def reset(self) -> None:
+        """Check at the next frame."""
+        self._due = 0.0
+        self._frames = 0
+
+    def before_live_frame(self, profiles: ActiveProfiles) -> None:
+        self._frames = 0
+        if (self._polling is None or self._polling.done()) and time.monotonic() >= self._due:
+            if self._polling is not None:
+                self._polling.result()
+            self._polling = self._disk.submit(profiles.poll)
+            self._due = time.monotonic() + _LIVE_INTERVAL
+
+    def before_recorded_frame(self, profiles: ActiveProfiles) -> None:
+        if self._frames % _RECORDING_INTERVAL == 0:
+            profiles.wait()
+        self._frames += 1
