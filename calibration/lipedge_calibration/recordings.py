@@ -57,7 +57,7 @@ class CalibrationSet:
 
 
 def open_calibration_set(
-    name: str | None, fps: float = DEFAULT_FPS, checks: int = CHECK_CLIPS
+    name: str | None, fps: float = DEFAULT_FPS, checks: int = CHECK_CLIPS, rotate: int = 0
 ) -> CalibrationSet:
     """`name` is a `clips.csv` or a profile. With neither, the speaker is a drawn one."""
     if name is None:
@@ -70,16 +70,18 @@ def open_calibration_set(
         is_profile = path.suffix.lower() not in (".csv", ".tsv", ".txt")
     if is_profile:
         return from_profile(path if path.is_file() else profile_path(name), checks)
-    return from_table(path, fps, checks)
+    return from_table(path, fps, checks, rotate)
 
 
-def from_table(table: Path, fps: float = DEFAULT_FPS, checks: int = CHECK_CLIPS) -> CalibrationSet:
+def from_table(
+    table: Path, fps: float = DEFAULT_FPS, checks: int = CHECK_CLIPS, rotate: int = 0
+) -> CalibrationSet:
     """The checks get the held-out split if there is one, since a model knows its training clips."""
     clips = read_clips(table)
     held_out = _held_out_split(clips)
     # A span that is listed twice must not land on both sides.
     spans = {(clip.path.resolve(), clip.start, clip.end): clip for clip in clips}.values()
-    splits = {_from_row(clip, fps): clip.split for clip in spans}
+    splits = {_from_row(clip, fps, rotate): clip.split for clip in spans}
     learn = [clip for clip, split in splits.items() if split not in _HELD_OUT_SPLITS]
     check = [clip for clip, split in splits.items() if split == held_out]
     if not learn or not check:
@@ -88,11 +90,11 @@ def from_table(table: Path, fps: float = DEFAULT_FPS, checks: int = CHECK_CLIPS)
     return CalibrationSet(*chosen, str(table), split=held_out, clips=list(splits))
 
 
-def held_out_clips(table: Path, fps: float = DEFAULT_FPS) -> list[CalibrationClip]:
+def held_out_clips(table: Path, fps: float = DEFAULT_FPS, rotate: int = 0) -> list[CalibrationClip]:
     """The clips of the table's held-out split, or all of them if it has none."""
     clips = read_clips(table)
     held_out = _held_out_split(clips)
-    return [_from_row(clip, fps) for clip in clips if held_out in (None, clip.split)]
+    return [_from_row(clip, fps, rotate) for clip in clips if held_out in (None, clip.split)]
 
 
 def from_profile(path: Path, checks: int = CHECK_CLIPS) -> CalibrationSet:
@@ -167,9 +169,9 @@ def _divided(clips: Sequence[CalibrationClip], origin: str, checks: int) -> Cali
     return CalibrationSet(learn, spread(rest, checks), origin, clips=clips)
 
 
-def _from_row(clip: Clip, fps: float) -> CalibrationClip:
+def _from_row(clip: Clip, fps: float, rotate: int) -> CalibrationClip:
     def frames() -> Iterator[Frame]:
-        with open_clip(clip.path, fps=fps) as source:
+        with open_clip(clip.path, fps=fps, rotate=rotate) as source:
             yield from between(source, clip.start, clip.end)
 
     return CalibrationClip(str(clip.path), frames, clip.text, clip.speaker)

@@ -82,12 +82,14 @@ class LipReader:
         start: float | None = None,
         end: float | None = None,
         fps: float = DEFAULT_FPS,
+        rotate: int = 0,
     ) -> Reading:
         """Read a video or image folder that holds one utterance, between two times if given.
 
-        Any stream under way is forgotten. `fps` is an image folder's rate.
+        Any stream under way is forgotten. `fps` is an image folder's rate. `rotate` turns the
+        picture clockwise by 90, 180 or 270 degrees.
         """
-        with _frames_of(clip, start, end, fps) as (frames, name):
+        with _frames_of(clip, start, end, fps, rotate) as (frames, name):
             return self.read_frames(frames, name)
 
     def read_frames(self, frames: Iterable[Frame], name: str = "the clip") -> Reading:
@@ -175,9 +177,12 @@ class LipReader:
         start: float | None = None,
         end: float | None = None,
         fps: float = DEFAULT_FPS,
+        rotate: int = 0,
     ) -> int:
         """Add a clip to the profile as a take of `text`, or of "not a command". Return its id."""
-        return self.add_take(text, self.take_from(clip, start=start, end=end, fps=fps))
+        return self.add_take(
+            text, self.take_from(clip, start=start, end=end, fps=fps, rotate=rotate)
+        )
 
     def add_take(self, text: str | None, crops: Pixels | None) -> int:
         """Store what `end_take`, `take_from` or `crops_of` gave."""
@@ -192,10 +197,11 @@ class LipReader:
         start: float | None = None,
         end: float | None = None,
         fps: float = DEFAULT_FPS,
+        rotate: int = 0,
     ) -> Pixels:
         """The mouth crops of a clip's speech. Any stream under way is forgotten."""
         self._taught()
-        with _frames_of(clip, start, end, fps) as (frames, name):
+        with _frames_of(clip, start, end, fps, rotate) as (frames, name):
             return self.controller.take_from(frames, name)
 
     def start_take(self) -> None:
@@ -307,9 +313,9 @@ def _checked_frame(frame: object) -> Frame:
 
 @contextmanager
 def _frames_of(
-    clip: PathLike, start: float | None, end: float | None, fps: float
+    clip: PathLike, start: float | None, end: float | None, fps: float, rotate: int
 ) -> Iterator[tuple[Iterator[Frame], str]]:
     if (start or 0) < 0 or (end is not None and end <= (start or 0)):
         raise ValueError(f"the span from {start} to {end} s is empty or starts before the clip")
-    with open_clip(clip, fps=fps) as source:
+    with open_clip(clip, fps=fps, rotate=rotate) as source:
         yield between(source, start, end), source.name

@@ -23,7 +23,7 @@ from lipedge.profiles import Profiles
 from lipedge.profiles.names import is_path
 from lipedge.recognisers.table import DecoderName
 from lipedge.recognisers.utterance.custom import CustomRecogniser
-from lipedge.sources import DEFAULT_FPS, CameraFormat
+from lipedge.sources import DEFAULT_FPS, CameraFormat, check_rotation
 from lipedge.sources.url import URL
 from lipedge.tracking.choice import TrackerName, parse_mouth, parse_region
 
@@ -249,7 +249,7 @@ class Settings(ReaderSettings):
         Option(
             Topic.SOURCE,
             "A camera number (0 by default), `browser` for the page's own camera, a v4l2://, "
-            "csi://, rtsp:// or http:// URL, a video or an image folder.",
+            "csi://, rtsp:// or http:// URL, a video, an image folder, or - for standard input.",
             is_path=_is_recording,
             secret=True,
         ),
@@ -260,6 +260,15 @@ class Settings(ReaderSettings):
     ] = DEFAULT_FPS
     realtime: Annotated[bool, Option(Topic.SOURCE, "Pace a file like a camera.")] = False
 
+    rotate: Annotated[
+        int,
+        Option(
+            Topic.CAMERA,
+            "Turn the picture clockwise, for a camera that is mounted on its side.",
+            "90|180|270",
+            check=check_rotation,
+        ),
+    ] = 0
     camera_size: Annotated[
         str | None, Option(Topic.CAMERA, "A local camera's picture size.", "WxH", check=parse_size)
     ] = None

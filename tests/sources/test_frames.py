@@ -69,3 +69,25 @@ def test_mouth_on_its_side_is_read_once_it_is_rotated(reader, clip, tmp_path):
 def test_other_rotation_is_refused(degrees):
     with pytest.raises(ValueError, match="0, 90, 180 or 270"):
         open_source("a.mp4", rotate=degrees)
+
+
+def test_commands_take_rotate(cli, grid_clips, tmp_path):
+    """With a fixed box, since the tracker would find a face on its side by itself."""
+    rows = ["path,text,split"]
+    for index, clip in enumerate(grid_clips[:2]):
+        write_video(tmp_path / f"{index}.mp4", map(np.rot90, pictures(clip.path)))
+        rows += [f"{index}.mp4,{clip.text},{split}" for split in ("train", "test")]
+    (tmp_path / "clips.csv").write_text("\n".join(rows))
+    (tmp_path / "run.toml").write_text("rotate = 90")
+    # The box lies outside the picture until that is turned.
+    box, turned = ["--mouth", "100,170,200,90"], ["--rotate", "90"]
+    for arguments in (
+        ["teach", "--from", "clips.csv", *turned],
+        ["read", "0.mp4", *turned],
+        ["eval", "clips.csv", "--model", "grid", *turned],
+        ["run", "0.mp4", "--config", "run.toml"],
+    ):
+        done = cli(*arguments, *box, cwd=tmp_path)
+        assert done.returncode == 0, done.stderr
+    assert cli("read", "0.mp4", *box, cwd=tmp_path).returncode == 1
+    assert "0, 90, 180 or 270" in cli("read", "0.mp4", "--rotate", "45").stderr

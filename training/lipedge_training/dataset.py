@@ -50,7 +50,9 @@ class ExampleLoader:
         settings: str,
         *,
         infrared: bool = False,
+        rotate: int = 0,
     ) -> None:
+        self._rotate = rotate
         self._mouths, self._rate, self._fps, self._infrared = mouths, rate, fps, infrared
         package = Path(lipedge.__file__).parent
         code = [path.read_bytes() for each in _CROP_CODE for path in sorted(package.glob(each))]
@@ -101,7 +103,7 @@ class ExampleLoader:
 
     def _crops(self, clip: Clip, infrared: bool) -> tuple[Pixels, float, bool]:
         """The longest unbroken run, the time of its first crop, and whether it is the only run."""
-        with open_clip(clip.path, fps=self._fps) as source:
+        with open_clip(clip.path, fps=self._fps, rotate=self._rotate) as source:
             frames = between(source, clip.start, clip.end)
             runs = self._mouths.read_clip(map(_red, frames) if infrared else frames, source.name)
         run = max(runs, key=len)

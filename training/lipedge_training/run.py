@@ -56,6 +56,7 @@ class Job:
     fps: float = DEFAULT_FPS
     cache: Path | None = None
     credit: str = ""
+    rotate: int = 0
 
 
 def train(job: Job) -> Report | None:
@@ -94,9 +95,11 @@ def remove_working_files(folder: Path) -> None:
 def _load(job: Job) -> Corpus:
     size, rate, cache = job.framing.size, job.framing.rate, job.cache or job.folder / OWN_CACHE
     with closing(open_tracker(parse_mouth(job.mouth), job.tracker, engine_loader())) as finder:
-        made_with = repr((job.mouth, job.tracker, job.framing, job.fps))
+        made_with = repr((job.mouth, job.tracker, job.framing, job.fps, job.rotate))
         mouths, infrared = MouthStream(finder, size, rate), job.shape.recipe == "sentence"
-        loader = ExampleLoader(mouths, rate, job.fps, cache, made_with, infrared=infrared)
+        loader = ExampleLoader(
+            mouths, rate, job.fps, cache, made_with, infrared=infrared, rotate=job.rotate
+        )
         training = load_examples(loader, progress_bar(job.training, "Cropping training clips"))
         validation = load_examples(loader, progress_bar(job.validation, "Cropping the others"))
     credits = [job.credit, job.start.blueprint.manifest.credit if job.start else ""]

@@ -31,4 +31,4 @@ def open_camera_or_offer_browser(settings: Settings, command: str) -> Source:
         stderr.print(f"{error}\n`{command}` uses the camera of a phone or a browser.")
         if not typer.confirm("Do that now?", default=True, err=True):
             raise typer.Exit(1) from error
-    return BrowserSource()
+    return BrowserSource(settings.rotate)

@@ -67,7 +67,7 @@ class FewTakes:
 
 @options.expand
 @options.with_settings(
-    Topic.READER, Topic.MOUTH, Topic.ENGINE, Topic.HANDS_FREE, "fps", "json", cooldown=0.0
+    Topic.READER, Topic.MOUTH, Topic.ENGINE, Topic.HANDS_FREE, "fps", "rotate", "json", cooldown=0.0
 )
 def command(
     table: Annotated[Path, typer.Argument(metavar="CLIPS.CSV", help="The labelled clips.")],
@@ -121,7 +121,7 @@ def command(
     # The cooldown is 0 here unless one is given, which is not the default of `Settings`.
     hands_free = settings.cooldown or settings.of(Topic.HANDS_FREE).keys() - {"cooldown"}
     stream = bool(stream or rows_only or hands_free)
-    fps, json = settings.fps, settings.json
+    fps, rotate, json = settings.fps, settings.rotate, settings.json
     # What these rules let through depends on earlier answers, so other sensitivities are unknown.
     with_rules = bool(settings.wake or settings.cooldown)
     findings = Findings(split, settings.sensitivity, bool(few.takes), not with_rules)
@@ -129,13 +129,15 @@ def command(
         with ExitStack() as parts:
             profile = parts.enter_context(scratch_profile()) if few.takes else None
             reader = parts.enter_context(options.open_reader(settings, profile))
-            findings.failed += _teach(reader, plan.teach, fps)
+            findings.failed += _teach(reader, plan.teach, fps, rotate)
             options.require_takes(reader)
             if isinstance(recogniser := reader.controller.pipeline.recogniser, SegmentRecogniser):
                 recogniser.twitch_seconds = 0  # A higher sensitivity might take one for a command.
             played = with_gaps(plan.read, rows) if stream and not rows_only else plan.read
             shown = _progress(played, f"Reading {plan.speaker}", quiet=json)
-            trials: Iterable[Trial] = (read_joined if stream else read_each)(reader, shown, fps)
+            trials: Iterable[Trial] = (read_joined if stream else read_each)(
+                reader, shown, fps, rotate
+            )
             for trial in trials:
                 print_trial(findings.add(trial), json=json)
             slots_of = _slots_of(reader, settings)
@@ -150,12 +152,14 @@ def _slots_of(reader: LipReader, settings: Settings) -> SlotsOf:
     return partial(pattern_slots, profiles=[profile.contents() for profile in reader.profiles])
 
 
-def _teach(reader: LipReader, clips: Sequence[Clip], fps: float) -> int:
+def _teach(reader: LipReader, clips: Sequence[Clip], fps: float, rotate: int) -> int:
     """Return how many clips could not be taught."""
     failed = 0
     for clip in clips:
         try:
-            reader.teach(clip.text, clip.path, start=clip.start, end=clip.end, fps=fps)
+            reader.teach(
+                clip.text, clip.path, start=clip.start, end=clip.end, fps=fps, rotate=rotate
+            )
         except LipedgeError as error:
             print_error(error)
             failed += 1

@@ -160,6 +160,7 @@ def onnx(
     ] = None,
     mouth: options.Mouth = "track",
     fps: options.Fps = DEFAULT_FPS,
+    rotate: options.Rotate = 0,
 ) -> None:
     """Import your own ONNX graph that reads mouth crops."""
     from lipedge_calibration.recordings import held_out_clips
@@ -183,7 +184,7 @@ def onnx(
         std=_numbers(std, "--std", above=0),
         standardise=standardise,
     )
-    clips = held_out_clips(calibration, fps) if calibration else []
+    clips = held_out_clips(calibration, fps, rotate) if calibration else []
     where = parse_mouth(mouth)
     imported = import_onnx(graph, labels, output, given.over(preset), clips, where, steps)
     stdout.print("\n".join([*imported.summary, f"The model is in {output}"]))

@@ -13,7 +13,7 @@ from lipedge.settings import Settings, Topic
 from lipedge.sources import without_secrets
 
 
-@options.with_settings(Topic.READER, Topic.MOUTH, Topic.ENGINE, "fps", "json")
+@options.with_settings(Topic.READER, Topic.MOUTH, Topic.ENGINE, "fps", "rotate", "json")
 def command(
     files: Annotated[list[str], typer.Argument(metavar="FILE", help="Videos or image folders.")],
     *,
@@ -25,7 +25,7 @@ def command(
         options.require_takes(reader)
         for path in files:
             try:
-                reading = reader.read(path, fps=settings.fps)
+                reading = reader.read(path, fps=settings.fps, rotate=settings.rotate)
             except LipedgeError as error:
                 failed = True
                 print_error(error)

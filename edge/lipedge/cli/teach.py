@@ -144,7 +144,7 @@ def command(
 ) -> None:
     """Teach your own phrases, from the camera or from a table of clips."""
     report = TeachReport(json=settings.json)
-    names_a_camera = settings.of(Topic.CAMERA) or "source" in settings.given()
+    names_a_camera = settings.of(Topic.CAMERA).keys() - {"rotate"} or "source" in settings.given()
     if rows.table is None:
         if rows != RowOptions():
             raise typer.BadParameter("--speaker and --split need --from")
@@ -158,7 +158,7 @@ def command(
         clips = _chosen(read_clips(rows.table, report.problem), rows)
         check_room((clip.text for clip in clips), len(clips))
         with _open_profile(profile, settings, report) as (reader, opened):
-            report.rows(clips, TableTeacher(reader, opened, settings.fps).teach)
+            report.rows(clips, TableTeacher(reader, opened, settings.fps, settings.rotate).teach)
     raise typer.Exit(int(report.failed))
 
 

@@ -68,6 +68,7 @@ class RunOptions:
         float | None, typer.Option(min=0.5, max=2, help="Above 1, crop the mouth more tightly.")
     ] = None
     fps: options.Fps = DEFAULT_FPS
+    rotate: options.Rotate = 0
     credit: _Credit = ""
     cache: _Cache = None
 
@@ -139,6 +140,7 @@ def embedding(
     mouth: options.Mouth = "track",
     tracker: options.Tracker = "onnx",
     fps: options.Fps = DEFAULT_FPS,
+    rotate: options.Rotate = 0,
     credit: _Credit = "",
     cache: _Cache = None,
 ) -> None:
@@ -150,7 +152,9 @@ def embedding(
     from lipedge_training.embedding.run import EmbeddingJob, train_embedding
 
     settings = dataclasses.replace(EMBEDDING, epochs=epochs, seed=seed)
-    job = EmbeddingJob(training, validation, output, settings, mouth, tracker, fps, cache, credit)
+    job = EmbeddingJob(
+        training, validation, output, settings, mouth, tracker, fps, cache, credit, rotate
+    )
     if train_embedding(job) is not None:
         stdout.print(f"The encoder is in {output}. Use it with --embedding {output}.")
 
@@ -205,6 +209,7 @@ def _train(
         run.fps,
         run.cache,
         run.credit,
+        run.rotate,
     )
     if report := train(job):
         stdout.print(

@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Literal, get_args
 
 from lipedge.core.errors import SourceError
 from lipedge.core.frame import Frame
@@ -26,15 +25,13 @@ __all__ = [
     "CameraFormat",
     "NoCameraError",
     "Outage",
-    "Rotation",
     "Source",
     "between",
+    "check_rotation",
     "open_clip",
     "open_source",
     "without_secrets",
 ]
-
-Rotation = Literal[0, 90, 180, 270]  # degrees clockwise
 
 MAX_CLIP_SECONDS = 120.0
 
@@ -110,8 +107,12 @@ def open_clip(clip: str | os.PathLike[str], *, fps: float = DEFAULT_FPS, rotate:
 def _check(fps: float, rotate: int) -> None:
     if not 1 <= fps <= 1000:
         raise ValueError(f"the frame rate is between 1 and 1000, not {fps}")
-    if rotate not in get_args(Rotation):
-        raise ValueError(f"the rotation is 0, 90, 180 or 270 degrees clockwise, not {rotate!r}")
+    check_rotation(rotate)
+
+
+def check_rotation(degrees: int) -> None:
+    if degrees not in (0, 90, 180, 270):
+        raise ValueError(f"the rotation is 0, 90, 180 or 270 degrees clockwise, not {degrees!r}")
 
 
 def _open_file(

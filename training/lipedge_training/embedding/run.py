@@ -51,6 +51,7 @@ class EmbeddingJob:
     fps: float
     cache: Path | None
     credit: str
+    rotate: int = 0
 
 
 def train_embedding(job: EmbeddingJob) -> float | None:
@@ -93,9 +94,11 @@ def _load(job: EmbeddingJob) -> tuple[list[list[Example]], list[Example]]:
     """The training examples of each speaker, and the validation examples."""
     size = replace(TRACKED_CROP if job.mouth == "track" else CROP, margin=_MARGIN)
     with closing(open_tracker(parse_mouth(job.mouth), job.tracker, engine_loader())) as finder:
-        made_with = repr((job.mouth, job.tracker, size, job.fps))
+        made_with = repr((job.mouth, job.tracker, size, job.fps, job.rotate))
         cache = job.cache or job.folder / OWN_CACHE
-        loader = ExampleLoader(MouthStream(finder, size, RATE), RATE, job.fps, cache, made_with)
+        loader = ExampleLoader(
+            MouthStream(finder, size, RATE), RATE, job.fps, cache, made_with, rotate=job.rotate
+        )
         speakers = []
         for name in Counter(clip.speaker for clip in job.training):
             own = [clip for clip in job.training if clip.speaker == name]

@@ -41,8 +41,8 @@ def with_gaps(chosen: Sequence[Clip], table: Sequence[Clip]) -> list[Clip]:
 class Player:
     """Gives the frames of one clip after another. A clip that follows on is not opened again."""
 
-    def __init__(self, fps: float) -> None:
-        self._fps = fps
+    def __init__(self, fps: float, rotate: int = 0) -> None:
+        self._fps, self._rotate = fps, rotate
         self._open = ExitStack()
         self._frames: Iterator[Frame] = iter(())
         self._next: Frame | None = None
@@ -53,7 +53,9 @@ class Player:
         place, self._place = self._place, None
         if place != (clip.path, start):
             self.close()
-            source = self._open.enter_context(open_clip(clip.path, fps=self._fps))
+            source = self._open.enter_context(
+                open_clip(clip.path, fps=self._fps, rotate=self._rotate)
+            )
             source.skip_to(start)
             self._frames = itertools.dropwhile(lambda frame: frame.time < start, source)
             self._next = next(self._frames, None)

@@ -38,12 +38,12 @@ class Trial:
 
 
 def read_each(
-    reader: LipReader, clips: Iterable[Clip], fps: float = DEFAULT_FPS
+    reader: LipReader, clips: Iterable[Clip], fps: float = DEFAULT_FPS, rotate: int = 0
 ) -> Iterator[Trial]:
     for trial in _trials(reader, clips):
         clip = trial.clip
         try:
-            with open_clip(clip.path, fps=fps) as source:
+            with open_clip(clip.path, fps=fps, rotate=rotate) as source:
                 frames = _timed(between(source, clip.start, clip.end), trial, fps)
                 trial.readings.append(reader.read_frames(frames, source.name))
         except LipedgeError as error:
@@ -51,7 +51,9 @@ def read_each(
         yield trial
 
 
-def read_joined(reader: LipReader, clips: Iterable[Clip], fps: float = DEFAULT_FPS) -> list[Trial]:
+def read_joined(
+    reader: LipReader, clips: Iterable[Clip], fps: float = DEFAULT_FPS, rotate: int = 0
+) -> list[Trial]:
     """The reader finds the speech itself, under its hands-free rules. A clip may be of any length.
 
     With push-to-talk, the button is held for each clip that has a text.
@@ -62,7 +64,7 @@ def read_joined(reader: LipReader, clips: Iterable[Clip], fps: float = DEFAULT_F
     unreported: list[Unreported] = []
     latest = reader.controller.pipeline.hands_free.unreported
     reader.reset()
-    with closing(Player(fps)) as player:
+    with closing(Player(fps, rotate)) as player:
         for trial in _trials(reader, clips):
             starts.append(starts[-1] + trials[-1].seconds if trials else 0.0)
             trials.append(trial)

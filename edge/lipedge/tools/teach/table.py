@@ -26,9 +26,9 @@ class TableTeacher:
     So a run that was cut short, or a table that has grown, is simply taught again.
     """
 
-    def __init__(self, reader: LipReader, profile: Profile, fps: float) -> None:
+    def __init__(self, reader: LipReader, profile: Profile, fps: float, rotate: int = 0) -> None:
         self._reader = reader
-        self._fps = fps
+        self._fps, self._rotate = fps, rotate
         self._known: dict[str, list[Known]] = {}  # by the crops' digest
         for take in profile.takes():
             self._known.setdefault(take.digest, []).append(Known(take.text, take.id))
@@ -62,10 +62,12 @@ class TableTeacher:
         return added
 
     def _crops(self, clip: Clip, start: float | None, end: float | None) -> Pixels:
-        return self._reader.take_from(clip.path, start=start, end=end, fps=self._fps)
+        return self._reader.take_from(
+            clip.path, start=start, end=end, fps=self._fps, rotate=self._rotate
+        )
 
     def _talk(self, clip: Clip) -> list[Pixels]:
-        with open_clip(clip.path, fps=self._fps) as source:
+        with open_clip(clip.path, fps=self._fps, rotate=self._rotate) as source:
             times = [frame.time for frame in between(source, clip.start, clip.end)]
         pieces = max(1, int((times[-1] - times[0]) / TALK_PIECE))
         cuts = np.linspace(times[0], times[-1], pieces + 1)[1:-1].tolist()
