@@ -4,6 +4,7 @@
 #   deploy/bundle.sh --jetpack 6|7 DIR
 #
 # Run it on any Linux machine that has a network, in an environment with lipedge and uv installed.
+# The voices that lipedge has downloaded on that machine go along.
 # Copy DIR to the board, and there run: sudo bash DIR/deploy/install.sh
 set -euo pipefail
 # shellcheck source=deploy/sources.sh
@@ -31,7 +32,7 @@ mkdir "$draft"
 copy_sources "$scratch/lipedge"
 
 # pip would judge "only for Python 3.10" and the like by this machine, and leave packages out.
-python3 -m uv pip compile --quiet --no-header --no-annotate --only-binary :all: \
+python3 -m uv pip compile --quiet --no-header --no-annotate --only-binary :all: --extra speech \
     --python-version "$python" --python-platform "$machine-manylinux_2_$glibc" \
     "$scratch/lipedge/pyproject.toml" "$deploy/jetpack$jetpack.txt" >"$draft/requirements.txt"
 platforms=(--platform "manylinux2014_$machine")
@@ -43,6 +44,13 @@ python3 -m uv build --quiet --wheel --no-create-gitignore --out-dir "$draft/whee
 python3 -m lipedge fetch >/dev/null
 cached=$(python3 -c "from lipedge.tracking.models import models_folder as f; print(f())")
 python3 -m lipedge fetch --from "$cached" --output "$draft/tracker" >/dev/null
+voices=$(python3 -c "from lipedge.outputs.speech.voice_files import voices_folder as f; print(f())")
+if compgen -G "$voices/*.onnx" >/dev/null; then
+    cp -rL "$voices" "$draft/voices"
+else
+    echo "note: the bundle has no voice, so with no network the board cannot speak. To add one," \
+        "use it here once with \`lipedge run --speak\`, and make the bundle again." >&2
+fi
 cp -r "$deploy" "$draft/deploy"
 echo "$jetpack" >"$draft/jetpack"
 hashes_of "$draft" >"$draft/SHA256SUMS"

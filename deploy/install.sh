@@ -99,7 +99,7 @@ check_bundle() {
 
 install_system_packages() {
     local package missing=()
-    local packages=(python3-libnvinfer gstreamer1.0-tools nvidia-l4t-gstreamer)
+    local packages=(python3-libnvinfer gstreamer1.0-tools nvidia-l4t-gstreamer libportaudio2)
     # TensorRT does not import without it, and some images lack it. JetPack 7 has no such package.
     [ "$jetpack" != 6 ] || packages+=(nvidia-l4t-dla-compiler)
     [ -n "$bundle" ] || packages+=(python3-venv)
@@ -109,8 +109,8 @@ install_system_packages() {
     done
     [ ${#missing[@]} -gt 0 ] || return 0
     if [ -n "$bundle" ]; then
-        echo "warning: TensorRT or csi:// will not work without: ${missing[*]}." \
-            "They come with JetPack's SDK components." >&2
+        echo "warning: TensorRT, csi:// or speech will not work without: ${missing[*]}." \
+            "libportaudio2 comes from Ubuntu, and the others with JetPack's SDK components." >&2
     else
         apt-get update
         DEBIAN_FRONTEND=noninteractive apt-get install --yes "${missing[@]}"
@@ -121,8 +121,8 @@ add_user() {
     local group
     getent passwd lipedge >/dev/null ||
         useradd --system --user-group --home-dir /var/lib/lipedge --shell /usr/sbin/nologin lipedge
-    # The camera and the GPU belong to these.
-    for group in video render; do
+    # The camera, the GPU and the sound card belong to these.
+    for group in video render audio; do
         if getent group "$group" >/dev/null; then usermod --append --groups "$group" lipedge; fi
     done
     # The group's members need no token on this board: the kiosk, a browser, their own programs.
@@ -155,7 +155,7 @@ install_python_packages() {
         "${pip[@]}" "${install[@]}" --no-index --no-deps "$bundle"/wheels/*.whl
     else
         "$system_python" -m venv --clear "$venv"
-        "${pip[@]}" "${install[@]}" "$scratch/lipedge" --requirement "$deploy/jetpack$jetpack.txt"
+        "${pip[@]}" "${install[@]}" "$scratch/lipedge[speech]" --requirement "$deploy/jetpack$jetpack.txt"
     fi
     # For TensorRT. Only now, or pip would make do with the system's old copies of our dependencies.
     "$system_python" -m venv --system-site-packages --without-pip "$venv"
@@ -195,6 +195,13 @@ as_service() {
         "$venv/bin/lipedge" "$@")
 }
 
+# Unpacked by the service's user, so that it owns its cache and root follows no link of its.
+install_voices() {
+    [ -d "$bundle/voices" ] && [ -e "$restart_due" ] || return 0
+    runuser -u lipedge -- mkdir -p "$home/.cache/lipedge"
+    tar -C "$bundle" -cf - voices | (cd "$home" && runuser -u lipedge -- tar -C .cache/lipedge -xf -)
+}
+
 prepare_models() {
     if [ -n "$bundle" ]; then
         # The service's user may not be allowed into the folder where the bundle lies.
@@ -202,6 +209,7 @@ prepare_models() {
         place 644 "$bundle/tracker/face_mesh.onnx" "$prefix/tracker/face_mesh.onnx"
         place 644 "$bundle/tracker/tracker.json" "$prefix/tracker/tracker.json"
         if [ -e "$restart_due" ]; then as_service fetch --from "$prefix/tracker"; fi
+        install_voices
     else
         as_service fetch
     fi

@@ -75,6 +75,8 @@ def test_first_run_installs_and_the_second_changes_nothing(root, install, requir
     assert first.returncode == 0, first.stderr
     steps = ["apt-get install", "useradd", requirements, "--system-site-packages"]
     assert "usermod --append --groups lipedge driver" in first.log
+    for for_speech in ("libportaudio2", "--groups audio lipedge", "/lipedge[speech] "):
+        assert for_speech in first.log
     steps += ["lipedge fetch", "lipedge build", "daemon-reload", "systemctl restart"]
     assert sorted(steps, key=first.log.index) == steps
     assert ("nvidia-l4t-dla-compiler" in first.log) == (requirements == "jetpack6.txt")
@@ -166,3 +168,16 @@ def test_damaged_or_wrong_bundle_is_refused(root, checkout, install, jetpack, da
     (checkout / "LICENSE").write_text("first" + damage)
     before, done = files(root), install()
     assert done.returncode == 1 and message in done.stderr and files(root) == before
+
+
+def test_voice_in_a_bundle_goes_where_the_service_looks_for_it(root, checkout, install):
+    tracker = ["tracker/face_detector.onnx", "tracker/face_mesh.onnx", "tracker/tracker.json"]
+    for name in ("jetpack", "wheels/pip-1.whl", "voices/a.onnx", *tracker):
+        (checkout / name).parent.mkdir(exist_ok=True)
+        (checkout / name).write_text("6")
+    (checkout / "SHA256SUMS").write_bytes(
+        subprocess.check_output(["sha256sum", "jetpack"], cwd=checkout)
+    )
+    done = install()
+    assert done.returncode == 0, done.stderr
+    assert (root / "var/lib/lipedge/.cache/lipedge/voices/a.onnx").read_text() == "6"

@@ -27,11 +27,13 @@ def test_unit_gets_ready_pings_and_stops_cleanly(sample, tracker_models, tmp_pat
     unit = configparser.ConfigParser(interpolation=None)
     unit.read(DEPLOY / "lipedge.service")
     _, *arguments = shlex.split(unit["Service"]["ExecStart"])
-    # With every commented setting switched on, but for the broker.
+    # With every commented setting switched on, but for the broker and the sound card.
     lines = (DEPLOY / f"{sample}.toml").read_text().splitlines()
     settings = [line.removeprefix("# ") for line in lines if re.match(r"(# )?\w+ = ", line)]
     config = tmp_path / "lipedge.toml"
-    config.write_text("\n".join(line for line in settings if not line.startswith("mqtt")))
+    config.write_text(
+        "\n".join(line for line in settings if not line.startswith(("mqtt", "speak")))
+    )
     arguments[arguments.index("/etc/lipedge/lipedge.toml")] = config
     video, port = tmp_path / "camera.mp4", free_port()
     write_video(video, [next(iter(DrawnSpeaker(size=(640, 480)).take("a"))).pixels] * 20, rate=1)

@@ -33,8 +33,7 @@ def command(
     from lipedge.tools.doctor.cameras import check_cameras
     from lipedge.tools.doctor.engines import check_engines
     from lipedge.tools.doctor.models import check_models
-    from lipedge.tools.doctor.power import check_power
-    from lipedge.tools.doctor.versions import check_versions
+    from lipedge.tools.doctor.system import check_power, check_versions
 
     areas = {
         "versions": check_versions(),

@@ -1,6 +1,8 @@
 """The second tracker: the `mediapipe` package's FaceLandmarker."""
 
 import importlib.metadata
+import platform
+import sys
 import weakref
 from pathlib import Path
 from typing import Any
@@ -21,18 +23,31 @@ QUIET_RELEASES = ("0.10.18", "0.10.33")
 _SIDE = 384  # pixels that a part of the picture is scaled to
 _SURROUNDINGS = 1.5  # face squares; its detector needs to see around a face
 _CLEAR_FACE = 0.73  # a detection score that a lower face alone does not reach
-_INSTALL = 'In a clone of lipedge, run: pip install ".[mediapipe]"'
+# Where the newer of them, which alone runs on Python 3.13, has a wheel.
+_NEWER_WHEELS = {("linux", "x86_64"), ("win32", "AMD64"), ("darwin", "arm64")}
 
 
 def check_mediapipe() -> None:
     try:
         version = importlib.metadata.version("mediapipe")
     except importlib.metadata.PackageNotFoundError:
-        raise ModelError(f"the mediapipe tracker needs the mediapipe package. {_INSTALL}") from None
+        raise ModelError(
+            f"the mediapipe tracker needs the mediapipe package. {_how_to_install()}"
+        ) from None
     if version not in QUIET_RELEASES:
         raise ModelError(
-            f"mediapipe {version} may send usage telemetry, so lipedge will not load it. {_INSTALL}"
+            f"mediapipe {version} may send usage telemetry, so lipedge will not load it. "
+            f"{_how_to_install()}"
         )
+
+
+def _how_to_install() -> str:
+    if sys.version_info >= (3, 13) and (sys.platform, platform.machine()) not in _NEWER_WHEELS:
+        return (
+            "No release without telemetry has a wheel for this machine and Python 3.13 or later. "
+            "Use Python 3.12, or the default tracker."
+        )
+    return 'In a clone of lipedge, run: pip install ".[mediapipe]"'
 
 
 class LandmarkerTracker(FaceTracker):

@@ -1,4 +1,5 @@
 import json
+import os
 import platform
 import shutil
 import sys
@@ -10,8 +11,8 @@ from lipedge.profiles import Profile, profile_path
 from lipedge.tools.doctor.cameras import check_cameras, find_cameras
 from lipedge.tools.doctor.engines import check_engines
 from lipedge.tools.doctor.models import check_models
-from lipedge.tools.doctor.power import check_power
-from lipedge.tools.doctor.versions import check_versions
+from lipedge.tools.doctor.system import check_power, check_versions
+from tests import rpicam
 from tests.footage import write_video
 from tests.gpu import double
 
@@ -110,12 +111,44 @@ def test_engine_must_give_the_right_answer(tmp_path, monkeypatch, skew, status):
     assert by_name(check_engines())["tensorrt"].status == status
 
 
-def test_csi_sensor_is_not_opened_as_v4l2_nor_a_metadata_node_as_a_camera(tmp_path):
-    nodes = {0: ("vi-output, imx219 9-0010", 0), 2: ("Webcam", 0), 10: ("Webcam", 1)}
-    for number, (name, index) in nodes.items():
-        folder = tmp_path / f"sys/class/video4linux/video{number}"
-        write(folder, {"name": f"{name}\n", "index": f"{index}\n"})
-    assert find_cameras(tmp_path) == ["csi://0", "/dev/video2"]
+def with_devices(root, names):
+    """Each name is a V4L2 device. One that repeats is a further device of the same hardware."""
+    for number, name in enumerate(names):
+        files = {"name": f"{name}\n", "index": f"{names[:number].count(name)}\n"}
+        write(root / f"sys/class/video4linux/video{number}", files)
+    return root
+
+
+@pytest.mark.parametrize(
+    "board",
+    [
+        "vi-output,imx219",
+        "unicam-image unicam-embedded bcm2835-codec-decode bcm2835-isp-capture0 rpivid",
+        "rp1-cfe-csi2_ch0 rp1-cfe-csi2_ch2 rp1-cfe-fe_image0 pispbe-output0 rpi-hevc-dec",
+    ],
+)
+def test_only_cameras_are_listed_and_a_ribbon_camera_is_csi(tmp_path, board):
+    with_devices(tmp_path, ["Webcam", "Webcam", *board.split()])
+    assert find_cameras(tmp_path) == ["csi://0", "/dev/video0"]
+
+
+def test_device_is_asked_whether_it_captures(tmp_path, monkeypatch):
+    kinds = {"decoder": 0x04204000, "metadata": 0x04A00000, "ipu6": 0x24200001, "cam": 0x04200001}
+    with_devices(tmp_path, list(kinds))
+    write(tmp_path / "dev", {f"video{number}": name for number, name in enumerate(kinds)})
+
+    def ioctl(file, request, argument):
+        assert request == 2 << 30 | len(argument) << 16 | ord("V") << 8
+        return bytes(16 + 32 + 32 + 4 + 4) + kinds[file.read().decode()].to_bytes(16, "little")
+
+    monkeypatch.setattr("fcntl.ioctl", ioctl)
+    assert find_cameras(tmp_path) == ["/dev/video3"]
+
+
+def test_camera_that_a_pis_program_lists_is_checked(tmp_path, monkeypatch):
+    rpicam.install(tmp_path)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    assert "1280×720" in by_name(check_cameras([], tmp_path))["csi://0"].detail
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,8 @@
 """Finds the cameras, and reads a moment of video from each."""
 
+import re
+import struct
+import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -9,14 +12,23 @@ import cv2
 from lipedge.core.errors import SourceError
 from lipedge.core.frame import Frame
 from lipedge.sources import Outage, Source, open_source, without_secrets
+from lipedge.sources.csi import pi_program
 from lipedge.tools.bench import board
 from lipedge.tools.doctor.finding import Finding, from_error
 
 _SECONDS = 1.5  # long enough for a camera to set its exposure
 _SLOWEST = 14.0  # frames a second; 15 with a little slack
 _DARKEST = 12.0  # mean grey level
-_CSI_DRIVER = "vi-output"  # how a Jetson's raw sensors are named
 _NO_FRAMES = "Check its cable or address, and that no other program holds it."
+
+# The one V4L2 device of each ribbon camera, on a Jetson, a Pi up to 4, and a Pi 5.
+_CSI_SENSOR = re.compile(r"vi-output|unicam(-image)?$|rp1-cfe-csi2[_-]ch0")
+# A Pi's codecs and image processors. Some of them claim to capture.
+_PI_HARDWARE = re.compile(r"bcm2835-(codec|isp)|unicam|rp1-cfe|pispbe|rpivid|rpi-hevc")
+_QUERY_CAPABILITIES = 0x80685600  # VIDIOC_QUERYCAP, from linux/videodev2.h
+_CAPABILITIES = struct.Struct("=88xI12x")  # of `v4l2_capability`, only `device_caps`
+_CAPTURES = 0x1 | 0x1000  # with one plane, or several
+_NO_CAMERA = 0x4000 | 0x8000 | 0x20000000  # memory to memory, or a part of a larger pipeline
 
 
 def check_cameras(
@@ -25,7 +37,10 @@ def check_cameras(
     """Check the given sources, or every camera that there is."""
     sources = sources or (find_cameras(root) if sys.platform == "linux" else ["0"])
     if not sources:
-        fix = "Plug one in; a Jetson's CSI camera must be enabled with jetson-io. Files need none."
+        fix = (
+            "Plug one in. Enable a Jetson's ribbon camera with jetson-io, and check a Pi's with "
+            "`rpicam-vid --list-cameras`. Files need none."
+        )
         yield Finding("camera", "warning", "none was found", fix)
     for source in sources:
         yield _watch(source, opener)
@@ -33,16 +48,38 @@ def check_cameras(
 
 def find_cameras(root: Path) -> list[str]:
     """What to give `lipedge run` for each."""
-    sources, sensors = [], 0
+    cameras, sensors = [], 0
     devices = (root / "sys/class/video4linux").glob("video[0-9]*")
     for device in sorted(devices, key=lambda path: int(path.name.removeprefix("video"))):
-        # Opened as a V4L2 device, a CSI sensor gives green frames.
-        if (device / "name").read_text(errors="replace").startswith(_CSI_DRIVER):
-            sources.append(f"csi://{sensors}")
+        name = (device / "name").read_text(errors="replace").strip()
+        if _CSI_SENSOR.match(name):
             sensors += 1
-        elif (device / "index").read_text().strip() == "0":  # Its other nodes carry metadata.
-            sources.append(f"/dev/{device.name}")
-    return sources
+        elif not _PI_HARDWARE.match(name) and _captures(device, root):
+            cameras.append(f"/dev/{device.name}")
+    return [f"csi://{number}" for number in _pi_cameras() or range(sensors)] + cameras
+
+
+def _captures(device: Path, root: Path) -> bool:
+    import fcntl  # Windows has none.
+
+    try:
+        with (root / "dev" / device.name).open("rb", buffering=0) as file:
+            answer = fcntl.ioctl(file, _QUERY_CAPABILITIES, bytes(_CAPABILITIES.size))
+    except OSError:  # List a camera's first device all the same, so that its check says why.
+        return (device / "index").read_text().strip() == "0"
+    (capabilities,) = _CAPABILITIES.unpack(answer)
+    return bool(capabilities & _CAPTURES and not capabilities & _NO_CAMERA)
+
+
+def _pi_cameras() -> list[int]:
+    """The numbers of the cameras that the Pi's own program finds."""
+    if (program := pi_program()) is None:
+        return []
+    try:
+        done = subprocess.run([program, "--list-cameras"], capture_output=True, timeout=15)
+    except (OSError, subprocess.TimeoutExpired):
+        return []
+    return [int(number) for number in re.findall(rb"(?m)^(\d+) : ", done.stdout + done.stderr)]
 
 
 def _watch(location: str, opener: Callable[[str], Source]) -> Finding:

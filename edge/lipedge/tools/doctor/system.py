@@ -1,6 +1,8 @@
-"""Python, the libraries, and the clashes between them that pip does not notice."""
+"""Python, the libraries and the clashes between them that pip misses, and a Jetson's power mode."""
 
+import math
 import platform
+import re
 import sys
 from collections.abc import Iterator
 from importlib import metadata
@@ -25,6 +27,7 @@ _FAMILIES = {
     "ONNX Runtime": ("onnxruntime", "onnxruntime-gpu"),
 }
 _OLDEST_JETSON_LINUX = (36, 4)  # JetPack 6.1
+_POWER = "power mode"
 
 
 def check_versions(root: Path = board.ROOT) -> Iterator[Finding]:
@@ -51,7 +54,7 @@ def _libraries() -> Iterator[Finding]:
         if needed.marker and not needed.marker.evaluate({"extra": ""}):
             continue
         if needed.name == "onnxruntime" and _version("onnxruntime-gpu"):
-            needed = Requirement("onnxruntime>=1.18")  # NVIDIA offers only a few releases of it.
+            needed = Requirement("onnxruntime>=1.18.1")  # NVIDIA offers only a few releases of it.
         names = next((f for f in _FAMILIES.values() if needed.name in f), (needed.name,))
         version = next(filter(None, map(_version, names)), None)
         if version is None or not needed.specifier.contains(version, prereleases=True):
@@ -79,3 +82,36 @@ def _version(name: str) -> str | None:
         return metadata.version(name)
     except metadata.PackageNotFoundError:
         return None
+
+
+def check_power(root: Path = board.ROOT) -> Iterator[Finding]:
+    """The mode sets the clocks, and how many cores are on."""
+    if not board.is_jetson(root):
+        yield Finding(_POWER, "ok", "not a Jetson, so there is none to set")
+        return
+    mode, modes = board.power_mode(root), _modes(root)
+    if mode is None or mode not in modes:
+        fix = "Run `sudo nvpmodel -q`. In a container, run the doctor on the board itself."
+        yield Finding(_POWER, "warning", "it cannot be read", fix)
+        return
+    fastest = max(modes, key=_rank)
+    if _rank(mode) < _rank(fastest):
+        fix = f"If frames are dropped and the supply allows: sudo nvpmodel -m {modes[fastest]}"
+        yield Finding(_POWER, "warning", f"{mode}, and the fastest is {fastest}", fix)
+    else:
+        yield Finding(_POWER, "ok", mode)
+
+
+def _modes(root: Path) -> dict[str, str]:
+    """Each mode's name and number. The numbers differ from board to board."""
+    try:
+        text = (root / "etc/nvpmodel.conf").read_text(errors="replace")
+    except OSError:
+        return {}
+    found = re.findall(r"(?m)^\s*<\s*POWER_MODEL\s+ID=(\d+)\s+NAME=([^\s>]+)", text)
+    return {name: number for number, name in found}
+
+
+def _rank(mode: str) -> tuple[float, bool]:
+    watts = re.search(r"(\d+)W", mode)
+    return math.inf if "MAXN" in mode else int(watts[1]) if watts else 0, "SUPER" in mode
