@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from lipedge.engines.cpu import RELU_ZERO_POINT
+from lipedge.engines.cpu_rewrites import RELU_ZERO_POINT
 from lipedge_export.rewrite import GraphEditor, attributes_of, node_for, readers_of
 from lipedge_export.simplify import RECURRENT_OPERATORS, weights_by_layer
 

@@ -162,28 +162,21 @@ def _stacked_convolution(
 
 
 def with_separate_biases(model: onnx.ModelProto) -> onnx.ModelProto:
-    """Add a layer's bias in a node of its own, where ONNX Runtime needs that to run it in INT8.
+    """Add a Gemm's bias in a node of its own.
 
-    TensorRT takes only float biases. ONNX Runtime runs a Gemm with one in float, and also a
-    convolution whose output several nodes read, as in SiLU.
+    TensorRT takes only float biases, and ONNX Runtime runs a Gemm with one in float.
     """
     editor = GraphEditor(model)
 
     def replace(node: NodeProto) -> list[NodeProto] | None:
-        if node.op_type not in ("Conv", "Gemm") or len(node.input) < 3:
+        if node.op_type != "Gemm" or len(node.input) < 3:
             return None
         if node.input[1] not in editor.constants or node.input[2] not in editor.constants:
             return None
-        given, bias = attributes_of(node), editor.values(node.input[2])
-        if node.op_type == "Gemm":
-            bias = bias * np.float32(given.pop("beta", 1))
-        elif len(editor.readers[node.output[0]]) > 1:
-            bias = bias.reshape(-1, *[1] * (len(editor.constants[node.input[1]].dims) - 2))
-        else:
-            return None
-        product = f"{node.name}.product"
+        given, product = attributes_of(node), f"{node.name}.product"
+        bias = editor.values(node.input[2]) * np.float32(given.pop("beta", 1))
         return [
-            helper.make_node(node.op_type, node.input[:2], [product], node.name, **given),
+            helper.make_node("Gemm", node.input[:2], [product], node.name, **given),
             node_for("Add", [product, editor.constant(f"{node.name}.bias", bias)], node.output[0]),
         ]
 

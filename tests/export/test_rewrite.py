@@ -36,7 +36,7 @@ def test_3d_convolution_becomes_an_equal_2d_one(tmp_path, attributes, channels):
     assert max(len(tensor.dims) for tensor in model.graph.initializer) == 4
 
 
-def test_bias_moves_out_of_a_gemm_and_of_a_convolution_before_silu(tmp_path):
+def test_bias_moves_out_of_a_gemm_and_stays_in_a_convolution(tmp_path):
     text = """g (float[1,2,3,3] x) => (float[1,4] y) {
         conv = Conv(x, kernel, bias)
         gate = Sigmoid(conv)
@@ -47,4 +47,4 @@ def test_bias_moves_out_of_a_gemm_and_of_a_convolution_before_silu(tmp_path):
     shapes = {"kernel": (3, 2, 2, 2), "bias": 3, "matrix": (4, 12), "shift": 4}
     weights = {name: random.normal(size=shape) for name, shape in shapes.items()}
     model = rewritten(write_graph(tmp_path / "g.onnx", text, **weights), with_separate_biases)
-    assert all(len(node.input) <= 2 for node in model.graph.node)
+    assert [node.op_type for node in model.graph.node if len(node.input) > 2] == ["Conv"]

@@ -1,4 +1,4 @@
-"""The `cpu` engine. It adapts INT8 graphs, which are written for TensorRT, to the fast kernels."""
+"""The `cpu` engine. It gets ONNX Runtime's fast integer kernels for INT8 graphs."""
 
 import functools
 from collections.abc import Sequence
@@ -16,9 +16,6 @@ from lipedge.engines.onnx_runtime import (
     session_options,
     version,
 )
-
-# The zero point of each Q/DQ pair between a convolution and its ReLU. `lipedge export` names it.
-RELU_ZERO_POINT = "lipedge.relu_zero_point"
 
 _HEAD_BYTES = 1 << 20  # A file's nodes come before its weights.
 
@@ -57,7 +54,11 @@ def prepare(graph: Path, options: Any) -> str | bytes:
     # avoids them, but does so on chips with VNNI too, where it doubles the time.
     if not int8 or not has_fast_int8():
         options.add_session_config_entry("session.x64quantprecision", "1")
-    return _with_fused_relus(graph) if RELU_ZERO_POINT.encode() in head else str(graph)
+    if not (int8 and b"Conv" in head):
+        return str(graph)
+    from lipedge.engines.cpu_rewrites import rewritten  # `onnx` is slow to import.
+
+    return rewritten(graph)
 
 
 @functools.cache
@@ -73,31 +74,3 @@ def has_fast_int8() -> bool:
     session = import_onnxruntime().InferenceSession(graph, session_options(), [CPU])
     inputs = {"a": np.full((8, 64), 255, np.uint8), "b": np.full((64, 16), 127, np.int8)}
     return bool((session.run(None, inputs)[0] == 64 * 255 * 127).all())
-
-
-def _with_fused_relus(graph: Path) -> bytes:
-    """Make each marked pair unsigned. It then clips at zero, so the ReLU after it is not needed.
-
-    TensorRT takes only signed pairs, and with those ONNX Runtime returns to float for every ReLU.
-    """
-    import onnx
-    from onnx import numpy_helper
-
-    model = onnx.load(graph)
-    constants = {tensor.name: tensor for tensor in model.graph.initializer}
-    constants[RELU_ZERO_POINT].CopyFrom(numpy_helper.from_array(np.array(0, "u1"), RELU_ZERO_POINT))
-
-    def scale(node: onnx.NodeProto) -> bytes:
-        return numpy_helper.to_array(constants[node.input[1]]).tobytes()
-
-    clipped: dict[str, bytes] = {}  # tensors that are already clipped and rounded, and their scales
-    for node in model.graph.node:
-        if node.op_type == "DequantizeLinear" and RELU_ZERO_POINT in node.input:
-            clipped[node.output[0]] = scale(node)
-        elif node.op_type in ("Relu", "QuantizeLinear", "DequantizeLinear"):
-            known = clipped.get(node.input[0])
-            if known is not None and (node.op_type == "Relu" or scale(node) == known):
-                clipped[node.output[0]] = known
-                node.CopyFrom(onnx.helper.make_node("Identity", node.input[:1], node.output))
-    del model.graph.value_info[:]
-    return bytes(model.SerializeToString())

@@ -10,6 +10,7 @@ from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from lipedge.crops.window import WINDOW_FRAMES
+from lipedge.engines.cpu_rewrites import PADDED_SLICE
 from lipedge.models.folder import DECODER_FILE, ENCODER_FILE, MEMORY_FILE, AutoAvsrManifest
 from lipedge.recognisers.auto_avsr.encoder import SEEN_FRAMES, STRIDE
 from lipedge_export.auto_avsr.network import (
@@ -142,6 +143,13 @@ class _FirstStage(nn.Module):
         return self.next.before_attention(rows)
 
 
+class _Narrow(nn.Module):
+    """`torch.narrow` as a module, whose name the exporter then gives to the Slice."""
+
+    def forward(self, values: Tensor, axis: int, start: int, count: int) -> Tensor:
+        return values[(*[slice(None)] * axis, slice(start, start + count))]
+
+
 class _Stage(nn.Module):
     """For one block of frames: from one layer's attention up to the next layer's.
 
@@ -158,6 +166,7 @@ class _Stage(nn.Module):
         self.block = manifest.block_frames
         self.span = self.block + 2 * self.context
 
+        self.add_module(PADDED_SLICE, _Narrow())
         convolution = self.layer.conv_module
         self.pointwise_1 = _linear(convolution.pointwise_cov1)
         self.pointwise_2 = _linear(convolution.pointwise_cov2)
@@ -177,12 +186,13 @@ class _Stage(nn.Module):
         length: Tensor,
     ) -> tuple[Tensor, ...]:
         layer, context = self.layer, self.context
-        wanted = torch.arange(self.span + self.frames, dtype=torch.float32)
-        distances = self.distances.index_select(
-            1, (wanted + self.frames - self.block - start).int()
-        )
-        bias = _padding_bias(length, self.frames)
-        rows = residual + layer.self_attn.attend(queries, keys, values, distances, bias)
+        # These slices keep everything. The CPU engine shortens them to the clip's length.
+        narrow, frames = self.get_submodule(PADDED_SLICE), self.frames
+        wanted = torch.arange(self.span + frames, dtype=torch.float32) + frames - self.block - start
+        distances = self.distances.index_select(1, narrow(wanted, 0, 0, self.span + frames).int())
+        keys, values = narrow(keys, 1, 0, frames), narrow(values, 1, 0, frames)
+        bias = narrow(_padding_bias(length, frames), 0, 0, frames)
+        rows = residual + layer.self_attn.attend(queries, keys, values, distances, bias, narrow)
 
         # Outside the clip, the convolution must see the zeros that it was trained with.
         places = torch.arange(-context, self.block + context, dtype=torch.float32) + start

@@ -4,6 +4,7 @@ The attributes have the names of the checkpoint's tensors, so that it loads as a
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -156,15 +157,22 @@ class RelativeAttention(Attention):
         return self.by_head(self.linear_pos(sinusoids(distances, self.linear_pos.in_features)))
 
     def attend(
-        self, queries: Tensor, keys: Tensor, values: Tensor, distances: Tensor, bias: Tensor | float
+        self,
+        queries: Tensor,
+        keys: Tensor,
+        values: Tensor,
+        distances: Tensor,
+        bias: Tensor | float,
+        narrow: Callable[[Tensor, int, int, int], Tensor] = torch.narrow,
     ) -> Tensor:
         """`distances` has rows + frames keys, starting with the last row's to the first frame."""
         rows, frames = int(queries.shape[1]), int(keys.shape[1])
         by_content = self.scores(queries + self.pos_bias_u[:, None], keys)
         by_distance = self.scores(queries + self.pos_bias_v[:, None], distances)
         # Row r needs the columns from rows - 1 - r on. Rows that are one shorter shift by that.
-        shifted = by_distance.flatten(1)[:, rows - 1 : -1].reshape(self.heads, rows, -1)
-        return self.merge((by_content + shifted[:, :, :frames] + bias).softmax(-1) @ values)
+        flat = by_distance.reshape(self.heads, -1)
+        shifted = narrow(flat[:, rows - 1 : -1].reshape(self.heads, rows, -1), 2, 0, frames)
+        return self.merge((by_content + shifted + bias).softmax(-1) @ values)
 
 
 class ConvolutionModule(nn.Module):

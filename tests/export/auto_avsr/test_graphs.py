@@ -11,6 +11,7 @@ torch = pytest.importorskip("torch", reason="the train extra is not installed")
 
 from lipedge import LipReader
 from lipedge.engines import engine_loader
+from lipedge.engines.cpu_rewrites import PADDED_SLICE, rewritten
 from lipedge.models.folder import load_model
 from lipedge.recognisers.auto_avsr.decoder import DecoderEngine, beam_search
 from lipedge.recognisers.auto_avsr.encoder import Conformer, FrontEndEngine, finish
@@ -18,6 +19,7 @@ from lipedge_calibration.recordings import drawn
 from lipedge_export.auto_avsr.checkpoint import load_network
 from lipedge_export.auto_avsr.network import AutoAvsr, Sizes
 from lipedge_export.convert import ExportSettings, export
+from lipedge_export.simplify import simplify
 from lipedge_export.targets import open_subject
 from tests.auto_avsr import FACTS, full_weights, narrow_model
 from tests.builder import really_build
@@ -62,6 +64,22 @@ def test_padding_changes_nothing_at_any_length(model, network, length):
     encoded, log_probs = network(torch.from_numpy(crops))
     np.testing.assert_allclose(found.encoded, encoded, atol=1e-3)
     np.testing.assert_allclose(found.log_probs, log_probs, atol=1e-3)
+
+
+@pytest.mark.parametrize("length", [1, 79, 170, 400])
+def test_cpu_rewrite_skips_the_padding_and_changes_no_result(model, network, length, tmp_path):
+    def load_rewritten(graph):
+        simplify(graph, copy := tmp_path / graph.name)  # as an export does first
+        copy.write_bytes(rewritten(copy))
+        return CPU(copy)
+
+    features = np.random.default_rng(length).normal(size=(length, network.sizes.stages[-1][0]))
+    right, found = (
+        finish(Conformer(model, load).encode(np.float32(features))).encoded
+        for load in (CPU, load_rewritten)
+    )
+    np.testing.assert_allclose(found, right, atol=1e-4)
+    assert f"{PADDED_SLICE}.length".encode() in (tmp_path / "sequence-01.onnx").read_bytes()
 
 
 @pytest.mark.parametrize("frames", [1, 30, 300])
