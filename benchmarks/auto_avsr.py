@@ -7,7 +7,6 @@ exported models stay in DIR, and a later run uses them again.
 """
 
 import argparse
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -24,6 +23,7 @@ from lipedge.engines.parity import drift
 from lipedge.models.folder import load_model
 from lipedge.recognisers.auto_avsr.decoder import DecoderEngine, beam_search
 from lipedge.recognisers.auto_avsr.encoder import Conformer, FrontEndEngine, finish
+from lipedge.tools.bench.timing import time_in_turns
 from lipedge_calibration.recordings import from_table
 from lipedge_export.auto_avsr.checkpoint import load_network
 from lipedge_export.auto_avsr.importer import import_auto_avsr
@@ -33,9 +33,9 @@ from tests.auto_avsr import FACTS, full_weights
 from tests.footage import DATA
 
 MOST_ERROR = 1e-3
-LEAST_RATIOS = {"fp32": 1.5, "int8": 3.0}
+LEAST_RATIOS = {"fp32": 1.5, "int8": 5.0}
 MOST_MEGABYTES = 1000
-_ROUNDS = 5
+_ROUNDS = 15
 _CPU = engine_loader("cpu")
 _READER = """
 import sys
@@ -94,29 +94,22 @@ def fast_enough(folder, network, crops):
         def lipedge(model):
             front_end = parts.enter_context(closing(FrontEndEngine(model, _CPU)))
             conformer = parts.enter_context(closing(Conformer(model, _CPU)))
-            return lambda: finish(conformer.encode(front_end.clip(crops))).encoded
+            return lambda _: finish(conformer.encode(front_end.clip(crops))).encoded
 
         runs = {name: lipedge(load_model(folder / name)) for name in LEAST_RATIOS}
-        runs["torch"] = lambda: network(torch.from_numpy(crops))[0].numpy()
-        outputs = {name: run() for name, run in runs.items()}
-        rounds = [{name: _cpu_time(run) for name, run in runs.items()} for _ in range(_ROUNDS)]
-    print(f"eager PyTorch: {statistics.median(times['torch'] for times in rounds):.3f} s of CPU")
+        runs["torch"] = lambda _: network(torch.from_numpy(crops))[0].numpy()
+        outputs = {name: run(0) for name, run in runs.items()}
+        timings = time_in_turns(runs, _ROUNDS, time.process_time)
+    print(f"eager PyTorch: {timings.latency('torch').median:.3f} s of CPU")
     met = True
     for name, least in LEAST_RATIOS.items():
-        ratios = [times["torch"] / times[name] for times in rounds]
+        speed_up = timings.speed_up(name, over="torch")
         print(
-            f"{name}: {statistics.median(times[name] for times in rounds):.3f} s, "
-            f"{statistics.median(ratios):.2f} times as fast ({min(ratios):.2f} to "
-            f"{max(ratios):.2f}); the encoder drifts {drift(outputs['torch'], outputs[name]):.2%}"
+            f"{name}: {timings.latency(name).median:.3f} s, {speed_up}; "
+            f"the encoder drifts {drift(outputs['torch'], outputs[name]):.2%}"
         )
-        met &= statistics.median(ratios) >= least
+        met &= speed_up.median >= least
     return met
-
-
-def _cpu_time(run):
-    start = time.process_time()
-    run()
-    return time.process_time() - start
 
 
 def small_enough(folder):

@@ -4,71 +4,75 @@ Each phrase is a GRID sentence of about two seconds. GRID has each only once, so
 one clip at three speeds, with noise. That is good for timing, and for nothing else.
 """
 
-import json
+import itertools
 import os
-import resource
 import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import cv2
-import numpy as np
 
 from benchmarks.material import grid_clips, keep_to_one_core, speech, teach_sentences
-from lipedge import Frame, LipReader, Utterance
+from lipedge import LipReader
 from lipedge.profiles.cache import FOLDER_VARIABLE
-from tests.footage import DATA
+from lipedge.tools.bench.timing import time_in_turns
+from lipedge.tools.bench.worker import BenchJob, measure_apart
+from tests.footage import DATA, write_video
 
 SIZES = (10, 200)
+_ROUNDS = 5
 
 
-def timed(call, *arguments):
-    started = time.perf_counter()
-    result = call(*arguments)
-    return time.perf_counter() - started, result
+def opening(profile, cache):
+    """A whole `lipedge read` process."""
+    clip = grid_clips("train")[0].path
+    command = [sys.executable, "-m", "lipedge", "read", "--profile", profile, clip]
+
+    def read(_):
+        subprocess.run(command, check=False, capture_output=True)
+
+    def read_with_no_cache(turn):
+        shutil.rmtree(cache, ignore_errors=True)
+        read(turn)
+
+    uncached = time_in_turns({"read": read_with_no_cache}, rounds=1).latency("read")
+    cached = time_in_turns({"read": read}, _ROUNDS).latency("read")
+    print(f"  opened and one clip read: {cached.median:.2f} s; with no cache {uncached.median:.1f}")
 
 
-def open_and_read(profile):
-    """Seconds for a whole `lipedge read` process."""
-    command = [
-        sys.executable,
-        "-m",
-        "lipedge",
-        "read",
-        "--profile",
-        profile,
-        grid_clips("train")[0].path,
-    ]
-    return timed(lambda: subprocess.run(command, check=False, capture_output=True))[0]
+def answers(profile, video):
+    job = BenchJob(source=str(video), seconds=30, repeats=1, profile=str(profile))
+    if (run := measure_apart(job).run).error:
+        sys.exit(run.error)
+    ending = run.flat_out.ending_frames
+    print(f"  an answer: {ending.p50:.1f} ms, at worst {ending.max:.0f}")
+    print(f"  peak memory: {run.peak_megabytes:.0f} MB")
 
 
-def use(profile):
-    """Runs in a process of its own, so that its peak memory is the reader's."""
+def changes(profile):
+    """From a change of the profile until the reader has learnt it."""
     with LipReader(profile=profile) as reader:
-        reader.read(grid_clips("train")[0].path)
-        time.sleep(3)  # for the templates that are made in the background
-        answers = []
-        for index, picture in enumerate(speech(20, "train")):
-            seconds, events = timed(reader.push, Frame(picture, index / 25))
-            answers += [seconds for event in events if isinstance(event, Utterance)]
-        learner = reader.controller.profiles.named().learner
-        takes, intents = [], []
-        for take in reader.profile.takes()[:: len(reader.profile.takes()) // 5][:5]:
-            crops = reader.profile.crops(take.id)[1:]
-            takes.append(
-                timed(lambda t=take, c=crops: (reader.add_take(t.text, c), learner.wait()))[0]
-            )
-            intents.append(
-                timed(lambda t=take: (reader.profile.set_intent(t.text, "x"), learner.wait()))[0]
-            )
-            time.sleep(0.5)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
-    print(json.dumps([peak, answers, takes, intents]))
+        takes = reader.profile.takes()[::3]
+        crops = [reader.profile.crops(take.id) for take in takes[: _ROUNDS + 1]]
+        added = iter(zip(takes, crops, strict=False))
+        intents = (f"intent.{number}" for number in itertools.count())
+
+        def add_take(_):
+            take, own = next(added)
+            reader.add_take(take.text, own[1:])
+            reader.controller.learn()
+
+        def set_intent(turn):
+            reader.profile.set_intent(takes[turn].text, next(intents))
+            reader.controller.learn()
+
+        timings = time_in_turns({"one more take": add_take, "an intent": set_intent}, _ROUNDS)
+    for name in timings.seconds:
+        print(f"  {name}: {timings.latency(name)}")
 
 
 def main():
@@ -76,24 +80,15 @@ def main():
         return print(f"skipped: no real video at {DATA}")
     keep_to_one_core()
     cv2.setNumThreads(1)
-    if len(sys.argv) > 1:
-        return use(sys.argv[1])
-    opening = {}
     with tempfile.TemporaryDirectory() as folder:
         os.environ[FOLDER_VARIABLE] = str(cache := Path(folder, "cache"))
+        video = write_video(Path(folder, "speech.mp4"), speech(10, "train"))
         for size in SIZES:
+            print(f"{size} phrases")
             profile = teach_sentences(Path(folder, f"{size}.lipedge"), size, "train")
-            shutil.rmtree(cache, ignore_errors=True)
-            first, *later = (open_and_read(profile) for _ in range(6))
-            opening[size] = np.median(later)
-            print(f"{size} phrases: opened and one clip read in {opening[size]:.2f} s", end="")
-            print(f" ({min(later):.2f} to {max(later):.2f}), or {first:.1f} s with no cache")
-            command = [sys.executable, "-m", "benchmarks.phrase_speed", profile]
-            peak, *times = json.loads(subprocess.check_output(command))
-            print(f"  peak memory: {peak:.0f} MB")
-            for name, each in zip(("an answer", "one more take", "an intent"), times, strict=True):
-                print(f"  {name}: {1000 * np.median(each):.1f} ms, at worst {1000 * max(each):.0f}")
-    print(f"opening: {opening[SIZES[1]] / opening[SIZES[0]]:.1f} times as long")
+            opening(profile, cache)
+            answers(profile, video)
+            changes(profile)
 
 
 if __name__ == "__main__":

@@ -8,19 +8,19 @@ each MIRACL speaker teaches three takes of each word, and 200 later takes are re
 """
 
 import argparse
-import statistics
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, closing
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
 from lipedge.engines import engine_loader
+from lipedge.tools.bench.timing import time_in_turns
 from lipedge_calibration.recordings import CalibrationSet, from_table
 from lipedge_calibration.settings import RangeMethod
-from lipedge_calibration.survey import Inputs, survey
+from lipedge_calibration.survey import survey
 from lipedge_export.convert import ExportSettings, export
 from lipedge_export.report import ExportReport
 from lipedge_export.subjects import Subject
@@ -78,27 +78,20 @@ def speed(subject: Subject, clip_set: CalibrationSet, scratch: Path) -> bool:
         export(subject, few, ExportSettings(precision, budget=_UNGATED), folders[precision])
     inputs = survey(subject, clip_set.for_ranges, "").inputs
     frames = list(zip(*(inputs[graph] for graph in subject.graphs), strict=False))
-    graphs = {name: [folders[name] / graph.name for graph in subject.graphs] for name in folders}
-    rounds = [{name: _cpu_time(graphs[name], frames) for name in graphs} for _ in range(_ROUNDS)]
-    ratios = {name: [times["fp32"] / times[name] for times in rounds] for name in graphs}
-    for name, own in ratios.items():
-        seconds = statistics.median(times[name] for times in rounds)
-        print(
-            f"{subject.name} {name}: {seconds * 1e3:.3f} ms of CPU a frame, "
-            f"{statistics.median(own):.2f} times as fast ({min(own):.2f} to {max(own):.2f})"
-        )
-    return statistics.median(ratios["int8"]) >= LEAST_INT8_RATIO
+    load = engine_loader("cpu")
 
+    def all_frames(folder: Path) -> Callable[[int], object]:
+        engines = [load(folder / graph.name) for graph in subject.graphs]
+        calls = [each for frame in frames for each in zip(engines, frame, strict=True)]
+        return lambda _: [engine.run(given) for engine, given in calls]
 
-def _cpu_time(graphs: list[Path], frames: list[tuple[Inputs, ...]]) -> float:
-    with ExitStack() as parts:
-        engines = [parts.enter_context(closing(engine_loader("cpu")(graph))) for graph in graphs]
-        ends = []
-        for frame in frames:
-            for engine, given in zip(engines, frame, strict=True):
-                engine.run(given)
-            ends.append(time.process_time())
-        return (ends[-1] - ends[0]) / (len(frames) - 1)  # The first run is slower.
+    works = {name: all_frames(folder) for name, folder in folders.items()}
+    timings = time_in_turns(works, _ROUNDS, time.process_time)
+    for name in works:
+        milliseconds = timings.latency(name).median / len(frames) * 1e3
+        speed_up = timings.speed_up(name, over="fp32")
+        print(f"{subject.name} {name}: {milliseconds:.3f} ms of CPU a frame, {speed_up}")
+    return timings.speed_up("int8", over="fp32").median >= LEAST_INT8_RATIO
 
 
 def main() -> int:

@@ -46,7 +46,7 @@ def without_b_frames(stream):
 
 
 def reading(name, video, **reads):
-    run = measure_apart(BenchJob(source=str(video), seconds=3 * CLIPS, **reads))
+    run = measure_apart(BenchJob(source=str(video), seconds=3 * CLIPS, repeats=1, **reads)).run
     if run.error:
         sys.exit(run.error)
     frames, endings = run.paced.end_to_end, run.paced.ending_frames

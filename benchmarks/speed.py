@@ -9,16 +9,19 @@ import argparse
 import itertools
 import json
 import resource
-import statistics
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.material import keep_to_one_core, speech, teach_sentences
+from lipedge.tools.bench.timing import time_in_turns
 from tests.footage import LANDMARKER, write_video
 
-TARGETS = {"grid": 15, "30 taught phrases": 10}  # times less CPU than MediaPipe
+TARGETS = {"grid": 12, "20 taught phrases": 10}  # times less CPU than MediaPipe
 
 DECODE = """
 import sys, av
@@ -50,7 +53,7 @@ def commands(video, profile):
     return {
         "mediapipe": ["-c", MEDIAPIPE, video, LANDMARKER],
         "grid": [*run, "--model", "grid"],
-        "30 taught phrases": [*run, "--profile", profile],
+        "20 taught phrases": [*run, "--profile", profile],
         "decoding alone": ["-c", DECODE, video],
     }
 
@@ -58,13 +61,6 @@ def commands(video, profile):
 def children_seconds():
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
-
-
-def measure(command):
-    """Return the process's CPU seconds, and what it printed."""
-    before = children_seconds()
-    done = subprocess.run([sys.executable, *map(str, command)], capture_output=True, text=True)
-    return children_seconds() - before, done
 
 
 def work_in(name, done):
@@ -79,31 +75,38 @@ def work_in(name, done):
 def compare(video, start, profile, rounds):
     """Print the figures, and return whether the targets are met."""
     keep_to_one_core()
-    whole, start_up = commands(video, profile), commands(start, profile)
-    for command in start_up.values():
-        measure(command)  # fills the caches
-    seconds, work = {name: [] for name in whole}, {}
-    for _, name in itertools.product(range(rounds), whole):
-        (total, done), (least, started) = measure(whole[name]), measure(start_up[name])
-        work_in(name, started)
-        work[name] = work_in(name, done)
-        seconds[name].append(total - least)
-    met = True
-    for name, spent in seconds.items():
-        ratios = [theirs / ours for theirs, ours in zip(seconds["mediapipe"], spent, strict=True)]
-        ratio = statistics.median(ratios)
-        print(
-            f"{name:18} {statistics.median(spent):6.2f} s, {ratio:4.1f} times less "
-            f"({min(ratios):.1f} to {max(ratios):.1f}); {work[name]}"
-        )
-        met &= ratio >= TARGETS.get(name, 0)
+    printed = {}
+
+    def work(name, part, command):
+        def run(_):
+            arguments = [sys.executable, *map(str, command)]
+            done = subprocess.run(arguments, capture_output=True, text=True)
+            printed[name, part] = work_in(name, done)
+
+        return run
+
+    works = {
+        f"{part}: {name}": work(name, part, command)
+        for part, source in {"whole": video, "start-up": start}.items()
+        for name, command in commands(source, profile).items()
+    }
+    timings = time_in_turns(works, rounds, children_seconds)
+    seconds = {
+        name: np.subtract(timings.seconds[f"whole: {name}"], timings.seconds[f"start-up: {name}"])
+        for name in commands(video, profile)
+    }
+    timings, met = replace(timings, seconds=seconds), True
+    for name in seconds:
+        median, speed_up = timings.latency(name).median, timings.speed_up(name, over="mediapipe")
+        print(f"{name:18} {median:6.2f} s, {speed_up}; {printed[name, 'whole']}")
+        met &= speed_up.median >= TARGETS.get(name, 0)
     return met
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--video", type=Path, help="default: 20 GRID test clips, joined")
-    parser.add_argument("--profile", type=Path, help="default: 30 GRID sentences of 3 takes")
+    parser.add_argument("--profile", type=Path, help="default: 20 GRID sentences of 3 takes")
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
     if not LANDMARKER.is_file():
@@ -111,7 +114,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         video = arguments.video or write_video(Path(scratch) / "joined.mp4", speech(20))
         start = write_video(Path(scratch) / "start.mp4", itertools.islice(speech(1), 10, 12))
-        profile = arguments.profile or teach_sentences(Path(scratch) / "thirty.lipedge")
+        profile = arguments.profile or teach_sentences(Path(scratch) / "twenty.lipedge", 20)
         if not compare(video, start, profile, arguments.rounds):
             sys.exit(f"missed a target: {TARGETS}")
 

@@ -12,7 +12,7 @@ import onnx
 
 from lipedge.engines import EngineLoader, engine_loader
 from lipedge.models.folder import Precision
-from lipedge.tools.bench.latency import LatencyPair, time_pair
+from lipedge.tools.bench.timing import LatencyPair, time_in_turns
 from lipedge_calibration.ranges import int8_ranges, peaks
 from lipedge_calibration.sensitivity import Layer, Reference, choose_layers
 from lipedge_calibration.settings import RangeMethod
@@ -119,7 +119,8 @@ def latencies(
     load: EngineLoader, source: Path, export: Path, inputs: Sequence[Inputs]
 ) -> LatencyPair:
     with closing(load(source)) as before, closing(load(export)) as after:
-        return time_pair(
-            lambda turn: before.run(inputs[turn % len(inputs)]),
-            lambda turn: after.run(inputs[turn % len(inputs)]),
-        )
+        works = {
+            "source": lambda turn: before.run(inputs[turn % len(inputs)]),
+            "export": lambda turn: after.run(inputs[turn % len(inputs)]),
+        }
+        return time_in_turns(works).pair("source", "export")

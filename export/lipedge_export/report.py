@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lipedge.models.folder import Precision
-from lipedge.tools.bench.latency import LatencyPair
+from lipedge.tools.bench.timing import LatencyPair
 from lipedge_calibration.gate import Comparison
 from lipedge_calibration.sensitivity import Layer
 from lipedge_calibration.settings import RangeMethod

@@ -141,7 +141,7 @@ def _from_checkpoint(checkpoint: Path, folder: Path) -> None:
 
 
 def _print_report(report: "ExportReport") -> None:
-    from lipedge.tools.bench.contention import busy_note
+    from lipedge.tools.bench.board import busy_note
 
     stdout.print(_side_by_side(report))
     stdout.print("A latency is the median, with the lower and upper quartile.")

@@ -94,6 +94,10 @@ class EngineOnTrial:
         self._right: list[dict[str, Floats]] = []
         self._found: list[dict[str, Floats]] = []
 
+    @property
+    def undecided(self) -> bool:
+        return self._candidate is not None
+
     def run(self, inputs: Inputs) -> dict[str, Floats]:
         outputs = self._engine.run(inputs)
         if candidate := self._candidate:

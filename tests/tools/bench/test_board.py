@@ -1,8 +1,15 @@
 """The files are laid out as NVIDIA's documentation gives them. No real board wrote them."""
 
+import os
+import subprocess
+import sys
+from contextlib import closing
+from types import SimpleNamespace
+
 import pytest
 
 from lipedge.tools.bench import board
+from lipedge.tools.bench.board import CoreWait, OtherWork, busy_note
 
 HWMON = "sys/bus/i2c/drivers/ina3221/1-0040/hwmon/hwmon1"
 NANO = {"VDD_IN": (5000, 1200), "VDD_CPU_GPU_CV": (5000, 400), "VDD_SOC": (5000, 300)}
@@ -48,3 +55,43 @@ def test_machine_without_sensors_gives_no_figure(tmp_path):
     probes = (board.watts, board.celsius, board.power_mode, board.board_model)
     assert [probe(tmp_path) for probe in probes] == [None] * 4
     assert not board.is_jetson(tmp_path)
+
+
+linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has /proc/stat")
+
+
+@linux
+@pytest.mark.parametrize(("own_seconds", "cores"), [(0.0, 0.9), (1.0, 0.4), (1.9, 0.0)])
+def test_other_work_leaves_out_own_work_and_other_cores(tmp_path, monkeypatch, own_seconds, cores):
+    def at(seconds, own, ticks):
+        clock = SimpleNamespace(perf_counter=lambda: seconds, process_time=lambda: own)
+        monkeypatch.setattr(board, "time", clock)
+        names = "cpu", f"cpu{min(os.sched_getaffinity(0))}", "cpu99999"
+        lines = [f"{name} {ticks} 0 1 {9 * ticks} {ticks} 0 0 {ticks} 0 0\n" for name in names]
+        (tmp_path / "proc/stat").write_text("".join(lines) + "btime 1\n")
+
+    (tmp_path / "proc").mkdir()
+    at(0.0, 0.0, 0)
+    other_work = OtherWork(tmp_path)
+    at(2.0, own_seconds, round(0.9 * os.sysconf("SC_CLK_TCK")))
+    assert other_work.cores() == cores
+
+
+def test_other_work_is_unknown_without_proc(tmp_path):
+    assert OtherWork(tmp_path).cores() is None
+
+
+@linux
+def test_another_process_that_computes_is_noticed():
+    other_work = OtherWork()
+    spin = "import time\nwhile time.process_time() < 0.4: pass"
+    subprocess.run([sys.executable, "-S", "-c", spin], check=True)
+    assert "busy" in busy_note(other_work.cores())
+
+
+def test_wait_for_a_core_is_read_anew_each_time(tmp_path):
+    lay_out(tmp_path, {"proc/thread-self/schedstat": "900 2000000 7\n"})
+    with closing(CoreWait(tmp_path)) as wait, closing(CoreWait(tmp_path / "macOS")) as unknown:
+        assert (wait.seconds(), unknown.seconds()) == (0.002, 0)
+        lay_out(tmp_path, {"proc/thread-self/schedstat": "990 5000000 8\n"})
+        assert wait.seconds() == 0.005

@@ -7,17 +7,21 @@ import pytest
 from typer.testing import CliRunner
 
 from lipedge.cli import app
+from lipedge.models.folder import load_model
 from lipedge.profiles import Profile
 from lipedge.tools.bench import plan
-from lipedge.tools.bench.baseline import regressions
 from lipedge.tools.bench.page import to_html
 from lipedge.tools.bench.results import BenchReport
+from lipedge.tools.bench.worker import Outcome
+from tests import bench_reports
 
 
 @pytest.fixture(scope="module")
 def plain(cli, tmp_path_factory):
     folder = tmp_path_factory.mktemp("bench")
-    done = cli("bench", "--seconds", 3, "-o", folder)
+    done = cli(
+        "bench", "--seconds", 3, "--repeats", 2, "--layers", "--budget", "max=1000s", "-o", folder
+    )
     assert done.returncode == 0, done.stderr
     return done, folder, BenchReport.model_validate_json((folder / "bench.json").read_text())
 
@@ -50,53 +54,53 @@ def test_page_stands_alone_has_plots_and_keeps_names_as_text(plain):
     assert page.count("&lt;b&gt;") >= 3  # the source, the reader and the regression
 
 
-def changed(report, path, value):
-    fields = place = report.model_dump()
-    *parents, last = ("runs", 0, *path.split("."))
-    for key in parents:
-        place = place[key]
-    place[last] = value(place[last])
-    return BenchReport.model_validate(fields)
+def test_layers_are_in_the_terminal_the_json_and_the_page(plain):
+    done, folder, report = plain
+    (run,), page = report.runs, (folder / "bench.html").read_text(encoding="utf-8")
+    assert run.flat_out.graphs.keys() == run.graphs.keys() >= {"encoder.onnx", "face_mesh.onnx"}
+    for name, graph in run.graphs.items():
+        assert graph.operators[0].ms == max(each.ms for each in graph.operators) > 0
+        for shown in (f"flat out: {name}", f"operators of {name}", graph.operators[0].name):
+            assert shown in done.stdout and shown in page
+    assert "Conv" in {each.kind for each in run.graphs["encoder.onnx"].operators}
 
 
-def scored(errors):
-    return lambda _: {"clips": 9, "word_error_rate": errors, "accuracy": 1, "false_triggers": 0}
+def test_trace_holds_nested_frames_stages_graphs_and_operators(plain):
+    events = json.loads((plain[1] / "trace.json").read_text())["traceEvents"]
+    tracks = {e["args"]["name"]: e["tid"] for e in events if e["name"] == "thread_name"}
+    spans = {
+        name: [e for e in events if e["ph"] == "X" and e["tid"] == tracks[name]] for name in tracks
+    }
+    assert sum(e["name"].startswith("frame") for e in spans["flat out: frames"]) == 89
+    assert "encoder.onnx" in {e["name"] for e in spans["paced: graphs"]}
+    operators = {each.name for each in plain[2].runs[0].graphs["encoder.onnx"].operators}
+    assert {e["name"] for e in spans["operators: encoder.onnx"]} == {"encoder.onnx", *operators}
+    for track in spans.values():  # Perfetto drops a span that outlasts the one it begins in.
+        ends = []
+        for span in track:
+            start, end = span["ts"], span["ts"] + span["dur"]
+            ends = [each for each in ends if each > start]
+            assert 0 <= start <= end <= min(ends, default=end)
+            ends.append(end)
 
 
-@pytest.mark.parametrize(
-    ("path", "value", "complaint"),
-    [
-        ("flat_out.cpu_ms_per_frame", lambda ms: ms * 1.2, None),
-        ("flat_out.cpu_ms_per_frame", lambda ms: ms / 2, None),
-        ("flat_out.cpu_ms_per_frame", lambda ms: ms * 2, "CPU time a frame flat out rose"),
-        ("paced.end_to_end.p50", lambda ms: ms * 2, "p50 paced rose"),
-        ("paced.end_to_end.max", lambda ms: ms * 9, None),
-        ("paced.dropped", lambda count: count + 900, "dropped frames"),
-        ("peak_megabytes", lambda size: size * 2, "peak memory"),
-        ("cold_start_seconds", lambda seconds: seconds * 3, "cold start"),
-        ("accuracy", scored(0.004), None),
-        ("accuracy", scored(0.02), "word error rate rose from 0 to 2"),
-        ("engine", lambda _: "another", "not measured now"),
-        ("error", lambda _: "it broke", "not measured now"),
-    ],
-)
-def test_baseline_finds_what_is_worse_and_nothing_else(plain, path, value, complaint):
-    baseline = changed(plain[2], "accuracy", scored(0))
-    found = regressions(changed(baseline, path, value), baseline)
-    assert [complaint in line for line in found] == ([True] if complaint else [])
-
-
-def test_runs_are_compared_with_accuracy_and_a_regression_exits_with_1(cli, plain, clip, tmp_path):
+def test_renamed_model_is_compared_and_each_problem_is_reported(cli, clip, tmp_path):
     (tmp_path / "clips.csv").write_text(f"path,text\n{clip.path},{clip.text}\n")
-    fast = changed(plain[2], "flat_out.cpu_ms_per_frame", lambda _: 0.001)
-    fast = changed(changed(fast, "reader", lambda _: "grid"), "engine", lambda _: "cpu")
-    (tmp_path / "fast.json").write_text(fast.model_dump_json())
-    options = "--model grid --engine cpu --threads 1 --threads 2 --clips clips.csv --seconds 1"
-    done = cli("bench", clip.path, *options.split(), "--baseline=fast.json", "--json", cwd=tmp_path)
-    runs = json.loads(done.stdout)["runs"]
+    shutil.copytree(load_model("grid").folder, tmp_path / "mine")
+    fast = bench_reports.run(times={"encoder.onnx": 1e-6}, kind=load_model("grid").manifest.recipe)
+    (tmp_path / "fast.json").write_text(bench_reports.report(fast).model_dump_json())
+    options = "--model mine --engine cpu --threads 1 --threads 2 --clips clips.csv --seconds 1"
+    limits = "--repeats 1 --baseline fast.json --budget memory=1MB --json"
+    done = cli("bench", clip.path, *options.split(), *limits.split(), cwd=tmp_path)
+    printed = json.loads(done.stdout)
+    runs = printed["runs"]
     assert [(run["threads"], run["accuracy"]["accuracy"]) for run in runs] == [(1, 1), (2, 1)]
     assert done.returncode == 1
-    assert "grid, FP32, cpu, 1 thread: CPU time a frame flat out rose from 0.001" in done.stderr
+    for problem in (
+        "1 thread against grid, FP32, cpu, 1 thread: flat out: encoder.onnx, CPU time a frame rose",
+        "2 threads: peak memory is",
+    ):
+        assert problem in done.stderr and any(problem in each for each in printed["problems"])
 
 
 @pytest.mark.parametrize(
@@ -105,6 +109,10 @@ def test_runs_are_compared_with_accuracy_and_a_regression_exits_with_1(cli, plai
         (["--engine", "cpu,abacus"], 2, "'abacus' is not one of"),
         (["--embedding", "mine", "--model", "grid"], 2, "is for taught phrases"),
         (["--baseline", __file__], 1, "is not a report"),
+        (["--budget", "p96=5ms"], 2, "no figure is named"),
+        (["--pair", "a=b"], 2, "needs --baseline"),
+        (["--baseline", bench_reports.RELEASED, "--pair", "a=b"], 1, "must be OLD=NEW"),
+        (["-"], 2, "standard input cannot be read"),
         (["gone.mp4"], 1, "cannot open gone.mp4"),
     ],
 )
@@ -160,6 +168,27 @@ def test_reports_of_one_machine_are_named_after_their_files(reports, tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("limits", "status", "said"),
+    [
+        ("", 0, ""),
+        ("--budget memory=300MB", 0, ""),
+        ("--budget memory=100MB", 1, "over the budget memory=100MB"),
+        ("--baseline old.json", 1, "crop, p50 rose from 0.05 to 0.15 ms"),
+        ("--baseline old.json --tolerance 300", 0, ""),
+        ("--tolerance 10", 2, "needs --baseline"),
+    ],
+)
+def test_compare_fails_on_a_budget_or_a_baseline(tmp_path, monkeypatch, limits, status, said):
+    monkeypatch.chdir(tmp_path)
+    for name, times in {"old": {}, "new": {"crop": 0.15}}.items():
+        written = bench_reports.report(bench_reports.run(times=times))
+        (tmp_path / f"{name}.json").write_text(written.model_dump_json())
+    done = bench("compare", "new.json", *limits.split())
+    assert (done.exit_code, said in done.output) == (status, True)
+    assert ("Against the baseline" in done.stdout) == limits.startswith("--baseline")
+
+
 def test_compare_names_a_file_that_is_no_report(reports):
     assert "test_command.py is not a report" in str(bench("compare", *reports, __file__).exception)
 
@@ -167,7 +196,7 @@ def test_compare_names_a_file_that_is_no_report(reports):
 def test_profiles_share_one_export_of_the_lip_encoder(clip, monkeypatch):
     jobs = []
     monkeypatch.setattr(
-        plan, "measure_apart", lambda job: jobs.append(job) or job.failed("untimed")
+        plan, "measure_apart", lambda job: jobs.append(job) or Outcome(run=job.run(error="untimed"))
     )
     for name in "ab":
         Profile.open(name, create=True)

@@ -1,14 +1,44 @@
-"""What the machine says about itself. `root` is where its /proc, /sys, /etc and /var are."""
+"""What the machine says about itself: its hardware, its sensors, and how busy it is.
 
+`root` is where its /proc, /sys, /etc and /var are.
+"""
+
+import importlib.metadata
+import os
 import platform
 import re
+import statistics
+import threading
+import time
 from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from pydantic import BaseModel
 
 ROOT = Path("/")
 
 # Orin Nano and NX measure the module's whole input. AGX Orin has no such rail, only its parts.
 _TOTAL_RAILS = (("VDD_IN",), ("VDD_GPU_SOC", "VDD_CPU_CV", "VIN_SYS_5V0"))
 _CHIP_ZONES = re.compile(r"cpu|gpu|soc|tj|x86_pkg", re.IGNORECASE)
+_SENSOR_GAP = 0.1  # seconds
+_BUSY = 0.5  # cores' worth of other work
+_SHORTEST = 0.2  # seconds. Linux counts a core's time in hundredths of a second.
+
+
+class Machine(BaseModel):
+    board: str | None
+    processor: str
+    cores: int  # that this process may use
+    memory_megabytes: float | None
+    system: str
+    power_mode: str | None
+    versions: dict[str, str]
+
+    @property
+    def name(self) -> str:
+        return ", ".join(filter(None, [self.board or self.processor, self.power_mode]))
 
 
 def board_model(root: Path = ROOT) -> str | None:
@@ -90,3 +120,122 @@ def _read(path: Path) -> str:
         return (path.read_bytes() or b"").decode(errors="replace").strip("\0 \n")
     except OSError:
         return ""
+
+
+def this_machine() -> Machine:
+    versions = {
+        "lipedge": importlib.metadata.version("lipedge"),
+        "Python": platform.python_version(),
+        "NumPy": np.__version__,
+        "OpenCV": cv2.__version__,
+        "PyAV": av.__version__,
+    }
+    if release := jetson_linux():
+        versions["Jetson Linux"] = release
+    allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
+    return Machine(
+        board=board_model(),
+        processor=processor(),
+        cores=len(allowed) or os.cpu_count() or 1,
+        memory_megabytes=memory_megabytes(),
+        system=platform.platform(),
+        power_mode=power_mode(),
+        versions=versions,
+    )
+
+
+class Sensors:
+    """Reads power and temperature on a thread, for as long as it is entered."""
+
+    def __init__(self) -> None:
+        self._watts: list[float] = []
+        self._celsius: list[float] = []
+        self._done = threading.Event()
+        self._thread = threading.Thread(target=self._watch, name="lipedge-sensors", daemon=True)
+
+    @property
+    def watts(self) -> float | None:
+        return round(statistics.fmean(self._watts), 3) if self._watts else None
+
+    @property
+    def celsius(self) -> float | None:
+        return max(self._celsius, default=None)
+
+    def __enter__(self) -> "Sensors":
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+        self._thread.join()
+
+    def _watch(self) -> None:
+        while True:
+            for values, value in ((self._watts, watts()), (self._celsius, celsius())):
+                if value is not None:
+                    values.append(value)
+            # Stop polling on a machine that has no sensors.
+            if not (self._watts or self._celsius) or self._done.wait(_SENSOR_GAP):
+                return
+
+
+class OtherWork:
+    """Measures the CPU time that is not this process's, from its creation on.
+
+    It counts the cores that this process may use, and includes the time that a hypervisor gave to
+    other machines. Only Linux tells this.
+    """
+
+    def __init__(self, root: Path = ROOT) -> None:
+        self._root = root
+        self._began = time.perf_counter(), time.process_time(), _busy_seconds(root)
+
+    def cores(self) -> float | None:
+        """How many cores it has kept busy on average. None if that cannot be told."""
+        (began, own, before), now = self._began, _busy_seconds(self._root)
+        seconds = time.perf_counter() - began
+        if before is None or now is None or seconds < _SHORTEST:
+            return None
+        return round(max(now - before - (time.process_time() - own), 0.0) / seconds, 2)
+
+
+class CoreWait:
+    """Measures how long the thread that made it was ready to run while other work had the core."""
+
+    def __init__(self, root: Path = ROOT) -> None:
+        try:
+            self._file: int | None = os.open(root / "proc/thread-self/schedstat", os.O_RDONLY)
+        except OSError:
+            self._file = None
+
+    def seconds(self) -> float:
+        """Since the thread began. Only Linux tells this, and elsewhere it is 0."""
+        return 0.0 if self._file is None else int(os.pread(self._file, 99, 0).split()[1]) / 1e9
+
+    def close(self) -> None:
+        if self._file is not None:
+            os.close(self._file)
+
+
+def busy_note(cores: float | None) -> str | None:
+    """A sentence for a report, if that much other work is enough to distort its times."""
+    if cores is None or cores < _BUSY:
+        return None
+    return (
+        f"The machine was busy: other work took {cores:.1f} cores, so these times are too long and "
+        "too varied. Measure again when it is idle."
+    )
+
+
+def _busy_seconds(root: Path) -> float | None:
+    try:
+        lines = (root / "proc/stat").read_text().splitlines()
+    except OSError:
+        return None
+    allowed = {f"cpu{core}" for core in os.sched_getaffinity(0)}
+    ticks = 0
+    for name, *fields in map(str.split, lines):
+        if name in allowed:
+            user, nice, system, _, _, interrupts, soft_interrupts, stolen = map(int, fields[:8])
+            ticks += user + nice + system + interrupts + soft_interrupts + stolen
+    return ticks / os.sysconf("SC_CLK_TCK") if ticks else None

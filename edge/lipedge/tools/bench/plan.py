@@ -1,26 +1,36 @@
-"""Runs every combination that was asked for."""
+"""Runs every combination that was asked for. By default, on the demo's speaker and phrases."""
 
 import itertools
 import logging
+import math
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
 
+import av
+
 from lipedge.core.errors import LipedgeError
 from lipedge.crops.features import DEFAULT_EMBEDDING
+from lipedge.demo import DrawnSpeaker
+from lipedge.demo.lesson import PHRASES, teach_drawn
 from lipedge.files.atomic import sha256
 from lipedge.models.folder import Precision, load_embedding, load_model
 from lipedge.profiles import Profile
+from lipedge.reader import LipReader
 from lipedge.sources import open_source
-from lipedge.tools.bench import drawn
-from lipedge.tools.bench.machine import this_machine
+from lipedge.tools.bench.board import this_machine
 from lipedge.tools.bench.results import BenchReport, Run
+from lipedge.tools.bench.trace import Event
 from lipedge.tools.bench.worker import BenchJob, measure_apart
 
 log = logging.getLogger(__name__)
+
+_WIDTH, _HEIGHT, _RATE = 640, 480, 30
+_SOURCE_NAME = f"the drawn speaker, {_WIDTH}×{_HEIGHT} Motion JPEG at {_RATE} fps"
+_PROFILE_NAME = "demo phrases"
 
 # Writes a network at a job's precision into a folder, calibrated on a `clips.csv` if one is given.
 Exporter = Callable[[str, BenchJob, Path | None, Path], None]
@@ -37,12 +47,17 @@ class Combinations:
     threads: Sequence[int] = (1,)
 
 
-def bench(common: BenchJob, wanted: Combinations, export: Exporter) -> BenchReport:
-    """`common` holds what every run shares. An empty source stands for the drawn speaker."""
+def bench(
+    common: BenchJob, wanted: Combinations, export: Exporter
+) -> tuple[BenchReport, dict[str, list[Event]]]:
+    """Return the report, and each run's events for a trace.
+
+    `common` holds what every run shares. An empty source stands for the drawn speaker.
+    """
     # A mistyped name is an error now, not after minutes of other runs.
     for profile in wanted.profiles:
         Profile.open(profile)
-    own_precisions = {name: load_model(name).manifest.precision for name in wanted.models}
+    manifests = {name: load_model(name).manifest for name in wanted.models}
     encoder = {
         "embedding": wanted.embedding,
         "precision": load_embedding(wanted.embedding).manifest.precision,
@@ -54,14 +69,14 @@ def bench(common: BenchJob, wanted: Combinations, export: Exporter) -> BenchRepo
                 name = source.name
         else:
             log.info("Drawing the speaker")
-            name, video = drawn.SOURCE_NAME, scratch / "speaker.mkv"
-            ends = drawn.film(video, common.seconds)
+            name, video = _SOURCE_NAME, scratch / "speaker.mkv"
+            ends = _film(video, common.seconds)
             common = common.model_copy(update={"source": str(video), "ends": ends})
         given = list(_profiles(common.model_copy(update=encoder), wanted, scratch))
-        for model, own in own_precisions.items():
-            given.append(
-                common.model_copy(update={"name": model, "model": model, "precision": own})
-            )
+        for model, manifest in manifests.items():
+            own = {"name": model, "model": model, "precision": manifest.precision}
+            identity = _identity(manifest.recipe, manifest.sha256.values())
+            given.append(common.model_copy(update=own | identity))
         readers = [r for job in given for r in _in_each_precision(job, wanted, scratch, export)]
         runs = [reader for reader in readers if isinstance(reader, Run)]
         jobs = [
@@ -71,20 +86,31 @@ def bench(common: BenchJob, wanted: Combinations, export: Exporter) -> BenchRepo
             )
             if isinstance(reader, BenchJob)
         ]
+        events = {}
         for number, job in enumerate(jobs, 1):
-            log.info("Timing %d of %d: %s", number, len(jobs), job.failed("").label)
-            runs.append(measure_apart(job))
+            log.info("Timing %d of %d: %s", number, len(jobs), job.run().label)
+            outcome = measure_apart(job)
+            runs.append(outcome.run)
+            events[outcome.run.label] = outcome.events
     now = datetime.now(timezone.utc).isoformat(timespec="seconds")
-    return BenchReport(time=now, machine=this_machine(), source=name, runs=runs)
+    return BenchReport(time=now, machine=this_machine(), source=name, runs=runs), events
 
 
 def _profiles(common: BenchJob, wanted: Combinations, scratch: Path) -> Iterator[BenchJob]:
-    for name in dict.fromkeys(wanted.profiles):
-        yield common.model_copy(update={"name": name, "profile": name})
+    profiles = {name: name for name in wanted.profiles}
     if not wanted.profiles and not wanted.models:
         log.info("Teaching the demo's phrases")
-        drawn.teach(path := scratch / "demo.lipedge")
-        yield common.model_copy(update={"name": drawn.PROFILE_NAME, "profile": str(path)})
+        profiles[_PROFILE_NAME] = demo = str(scratch / "demo.lipedge")
+        with LipReader(profile=Profile.open(demo, create=True), engine="cpu") as reader:
+            teach_drawn(reader, DrawnSpeaker(0))
+    for name, location in profiles.items():
+        identity = _identity("phrases", (each.text for each in Profile.open(location).phrases()))
+        yield common.model_copy(update={"name": name, "profile": location} | identity)
+
+
+def _identity(kind: str, contents: Iterable[str]) -> dict[str, str]:
+    """What a run is recognised by after its model or its profile has been renamed."""
+    return {"kind": kind, "fingerprint": sha256(repr(sorted(contents)).encode())[:16]}
 
 
 def _in_each_precision(
@@ -103,6 +129,22 @@ def _in_each_precision(
             if not folder.exists():  # Profiles share their encoder's export.
                 export(network, exported, wanted.calibration, folder)
         except LipedgeError as error:
-            yield exported.failed(str(error))
+            yield exported.run(error=str(error))
         else:
             yield exported
+
+
+def _film(path: Path, seconds: float) -> list[float]:
+    """Write a video as a USB camera would send it, and return when each phrase ends.
+
+    It is drawn beforehand, because drawing a frame takes longer than reading one.
+    """
+    speaker = DrawnSpeaker(1, size=(_WIDTH, _HEIGHT), rate=_RATE)
+    script = speaker.script(itertools.islice(itertools.cycle(PHRASES), math.ceil(seconds)))
+    with av.open(f"file:{path}", "w") as container:
+        stream = container.add_stream("mjpeg", rate=_RATE, options={"qmin": "4", "qmax": "4"})
+        stream.width, stream.height, stream.pix_fmt = _WIDTH, _HEIGHT, "yuvj422p"
+        for frame in itertools.islice(script, math.ceil(seconds * _RATE)):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame.pixels, "bgr24")))
+        container.mux(stream.encode())
+    return [line.end for line in script.lines]

@@ -1,4 +1,7 @@
-"""What a benchmark found. `--baseline` and `bench compare` read its JSON back."""
+"""What a benchmark found. `--baseline` and `bench compare` read its JSON back.
+
+A field with a default may be absent from the reports of earlier releases.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, V
 
 from lipedge.core.errors import LipedgeError
 from lipedge.files.text import read_text
-from lipedge.tools.bench.contention import busy_note
+from lipedge.tools.bench.board import Machine, busy_note
 
 REPORT_FILE = "bench.json"
 _MAX_BYTES = 200_000_000
@@ -44,19 +47,45 @@ class Spread(_Record):
         if not seconds:
             return None
         milliseconds = np.multiply(seconds, 1e3)
-        p5, p50, p95, p99, most = np.percentile(milliseconds, [5, 50, 95, 99, 100]).round(3)
+        p5, p50, p95, p99, most = np.percentile(milliseconds, [5, 50, 95, 99, 100]).round(4)
         return Spread(count=len(seconds), p5=p5, p50=p50, p95=p95, p99=p99, max=most)
 
 
+class GraphTime(_Record):
+    call: Spread  # by the wall clock
+    calls_per_frame: float
+    cpu_ms_per_frame: float  # from the median call
+
+    @property
+    def ms_per_frame(self) -> float:
+        return self.call.p50 * self.calls_per_frame
+
+
+class Operator(_Record):
+    name: str
+    kind: str
+    ms: float  # in one call, under the engine's profiler: the median
+
+
+class Graph(_Record):
+    engine: str
+    nodes_on_cpu: int | None  # that an execution provider did not take
+    operators: list[Operator]  # the slowest first; only with `--layers`
+
+
 class Pass(_Record):
-    """One way through the source: flat out, or paced like a camera."""
+    """One way through the source: flat out, or paced like a camera.
+
+    Flat out is repeated, and its figures are those of the repeat with the median CPU time. Its
+    ranges are over the repeats. A paced pass has its ranges over its fifths.
+    """
 
     frames: PositiveInt  # read
     dropped: int
     seconds: PositiveFloat  # by the wall clock
     cpu_ms_per_frame: float  # on all threads together
-    cpu_ms_per_frame_range: Range | None = None  # over the fifths of the pass
-    frames_per_second_range: Range | None = None  # likewise
+    cpu_ms_per_frame_range: Range | None = None
+    frames_per_second_range: Range | None = None
     other_cores: float | None = None  # that other work kept busy meanwhile
     mouth_seen: float  # the share of the frames
     # These two leave out the frames that end an utterance, on which the matching is done.
@@ -64,6 +93,10 @@ class Pass(_Record):
     end_to_end: Spread | None  # from a frame's arrival to its events
     ending_frames: Spread | None  # end to end
     speech_to_text: Spread | None  # from the end of the speech to its utterance; paced only
+    graphs: dict[str, GraphTime] = {}
+    # The ranges of the figures that a baseline is compared on, by their names in `figures`. The
+    # lower end leaves out the time that a frame waited for a core.
+    noise: dict[str, Range] = {}
     watts: float | None
     millijoules_per_frame: float | None
     celsius: float | None  # the highest reading
@@ -93,7 +126,10 @@ class Run(_Record):
     precision: str
     engine: str  # the one really used
     threads: int
+    kind: str | None = None  # a model's recipe, or "phrases"
+    fingerprint: str | None = None  # of a model's graphs, or of a profile's phrases
     engine_detail: str = ""
+    graphs: dict[str, Graph] = {}
     flat_out: Pass | None = None  # A live source cannot be read flat out.
     paced: Pass | None = None
     cold_start_seconds: float | None = None  # the median
@@ -104,8 +140,12 @@ class Run(_Record):
 
     @property
     def label(self) -> str:
+        return ", ".join(self.label_parts)
+
+    @property
+    def label_parts(self) -> tuple[str, str, str, str]:
         threads = "1 thread" if self.threads == 1 else f"{self.threads} threads"
-        return f"{self.reader}, {self.precision.upper()}, {self.engine}, {threads}"
+        return self.reader, self.precision.upper(), self.engine, threads
 
     @property
     def passes(self) -> dict[str, Pass]:
@@ -120,20 +160,6 @@ class Run(_Record):
     @property
     def busy_note(self) -> str | None:
         return busy_note(self.other_cores)
-
-
-class Machine(_Record):
-    board: str | None
-    processor: str
-    cores: int  # that this process may use
-    memory_megabytes: float | None
-    system: str
-    power_mode: str | None
-    versions: dict[str, str]
-
-    @property
-    def name(self) -> str:
-        return ", ".join(filter(None, [self.board or self.processor, self.power_mode]))
 
 
 class BenchReport(_Record):

@@ -6,20 +6,25 @@ import subprocess
 import sys
 import threading
 import time
+from typing import Any
 
 import cv2
 from pydantic import BaseModel
 
 from lipedge.core.errors import LipedgeError
+from lipedge.engines.choice import wrapping_engines
 from lipedge.files.clips import Clip
 from lipedge.models.folder import Precision
 from lipedge.reader import LipReader
-from lipedge.sources import DEFAULT_FPS, open_source
-from lipedge.tools.bench import board, passes
+from lipedge.sources import DEFAULT_FPS, Source, open_source
+from lipedge.tools.bench import board, passes, trace
+from lipedge.tools.bench.graphs import GraphTimer
 from lipedge.tools.bench.results import Accuracy, Run
 from lipedge.tracking.choice import TrackerName
 
 log = logging.getLogger(__name__)
+
+REPEATS = 5
 
 _START_TIMEOUT = 120.0  # seconds
 _COLD_STARTS = 3
@@ -28,10 +33,14 @@ _COLD_STARTS = 3
 class BenchJob(BaseModel):
     source: str
     seconds: float
+    repeats: int = REPEATS  # of the flat-out pass
+    layers: bool = False
     fps: float = DEFAULT_FPS
     ends: list[float] = []  # of the speech in the source, where they are known
     clips: list[Clip] = []
     name: str = ""  # of what reads
+    kind: str | None = None
+    fingerprint: str | None = None
     precision: Precision = "fp32"
     profile: str | None = None
     model: str | None = None
@@ -42,22 +51,23 @@ class BenchJob(BaseModel):
     engine: str = "auto"
     threads: int = 1
 
-    def reader_options(self) -> dict[str, object]:
+    def reader_options(self) -> dict[str, Any]:
         """Those of `LipReader`, which are also those of `lipedge run`."""
         names = {"profile", "model", "embedding", "mouth", "region", "tracker", "engine", "threads"}
         return self.model_dump(include=names, exclude_none=True)
 
-    def failed(self, error: str) -> Run:
-        return Run(
-            reader=self.name,
-            precision=self.precision,
-            engine=self.engine,
-            threads=self.threads,
-            error=error,
-        )
+    def run(self, **figures: Any) -> Run:
+        """The job's own run, with these figures or with an `error`."""
+        names = {"precision", "engine", "threads", "kind", "fingerprint"}
+        return Run(reader=self.name, **(self.model_dump(include=names) | figures))
 
 
-def measure_apart(job: BenchJob) -> Run:
+class Outcome(BaseModel):
+    run: Run
+    events: list[trace.Event] = []  # of the trace; only with `layers`
+
+
+def measure_apart(job: BenchJob) -> Outcome:
     done = subprocess.run(
         [sys.executable, "-m", __spec__.name],
         input=job.model_dump_json().encode(),
@@ -65,19 +75,21 @@ def measure_apart(job: BenchJob) -> Run:
         start_new_session=True,  # Ctrl-C reaches only this process.
     )
     if done.returncode:
-        return job.failed(_describe_exit(done.stderr, done.returncode))
+        return Outcome(run=job.run(error=_describe_exit(done.stderr, done.returncode)))
     for line in done.stderr.decode(errors="replace").splitlines():
         log.warning("%s", line)  # such as why `auto` passed over an engine
     # The last line, because a GPU's libraries may print before it.
-    run = Run.model_validate_json(done.stdout.splitlines()[-1])
-    if run.error:
-        return run
+    outcome = Outcome.model_validate_json(done.stdout.splitlines()[-1])
+    if outcome.run.error:
+        return outcome
+    added: dict[str, object]
     try:  # This comes last, so that it includes no download and no building of an engine.
         starts = [_cold_start(job) for _ in range(_COLD_STARTS)]
+        spread = min(starts), max(starts)
+        added = {"cold_start_seconds": statistics.median(starts), "cold_start_range": spread}
     except LipedgeError as error:
-        return run.model_copy(update={"error": str(error)})
-    median, spread = statistics.median(starts), (min(starts), max(starts))
-    return run.model_copy(update={"cold_start_seconds": median, "cold_start_range": spread})
+        added = {"error": str(error)}
+    return Outcome(run=outcome.run.model_copy(update=added), events=outcome.events)
 
 
 def _cold_start(job: BenchJob) -> float:
@@ -110,27 +122,61 @@ def _describe_exit(stderr: bytes, status: int) -> str:
     return f"its process ended with status {status}" + (f": {line}" if line else "")
 
 
-def measure(job: BenchJob) -> Run:
-    with LipReader(**job.reader_options()) as reader:  # type: ignore[arg-type]
+def measure(job: BenchJob) -> Outcome:
+    timer, options = GraphTimer(), job.reader_options()
+    with wrapping_engines(timer.wrap), LipReader(**options) as reader:
         if reader.profile is not None:
             reader.review()  # This waits until the takes are learnt, before any timing.
-        source, flat_out = open_source(job.source, fps=job.fps), None
-        if not source.live:
-            flat_out = passes.flat_out(reader, source, job.seconds)
-            source = open_source(job.source, fps=job.fps)
-        paced = passes.paced(reader, source, job.seconds, job.ends)
+
+        def source() -> Source:
+            return open_source(job.source, fps=job.fps)
+
+        with source() as opened:
+            live = opened.live
+
+        def one_pass(*, paced: bool = live) -> passes.TimedPass:
+            if paced:
+                return passes.paced(reader, timer, source(), job.seconds, job.ends)
+            return passes.flat_out(reader, timer, source(), job.seconds)
+
+        if timer.on_trial:
+            with timer.keeping_inputs():
+                one_pass()
+            timer.finish_trials()
+        elif not live:
+            one_pass()  # to fill the caches
+
+        # The repeats lie on both sides of the paced pass, so that their range includes the slow
+        # changes in the machine's speed.
+        repeats, traced = [], {}
+        schedule = [False] * (0 if live else job.repeats)
+        schedule.insert((len(schedule) + 1) // 2, True)
+        for is_paced in schedule:
+            timed = one_pass(paced=is_paced)
+            if job.layers:
+                traced["paced" if is_paced else "flat out"] = timed.frames[: trace.MOST_FRAMES]
+            if is_paced:
+                paced = timed.figures
+            else:
+                repeats.append(timed.figures)
+            del timed  # Its frames would count as the reader's memory during the next pass.
         peak = board.peak_megabytes()
-        return Run(
-            reader=job.name,
-            precision=job.precision,
+
+        profiled = {}
+        if job.layers:
+            with timer.keeping_inputs():
+                one_pass()
+            profiled = timer.profile()
+        run = job.run(
             engine=reader.engine.name,
-            threads=job.threads,
             engine_detail=reader.engine.detail,
-            flat_out=flat_out,
+            graphs=timer.graphs(profiled),
+            flat_out=passes.median_repeat(repeats) if repeats else None,
             paced=paced,
             peak_megabytes=peak and round(peak, 1),
             accuracy=_accuracy(reader, job) if job.clips else None,
         )
+    return Outcome(run=run, events=trace.events_of(traced, profiled))
 
 
 def _accuracy(reader: LipReader, job: BenchJob) -> Accuracy:
@@ -151,10 +197,10 @@ def _main() -> None:
     cv2.setNumThreads(1)  # as the command line does
     job = BenchJob.model_validate_json(sys.stdin.buffer.read())
     try:
-        run = measure(job)
+        outcome = measure(job)
     except LipedgeError as error:
-        run = job.failed(str(error))
-    sys.stdout.buffer.write(b"\n" + run.model_dump_json().encode())
+        outcome = Outcome(run=job.run(error=str(error)))
+    sys.stdout.buffer.write(b"\n" + outcome.model_dump_json().encode())
 
 
 if __name__ == "__main__":
