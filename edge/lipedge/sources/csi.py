@@ -135,7 +135,7 @@ class _ChildCamera(Source):
         while True:
             planes = self._read(FRAME_TIMEOUT, "lost")
             clock.arrived(time.perf_counter())
-            picture = av.VideoFrame.from_numpy_buffer(self._cropped(planes), self._pixel_format)
+            picture = av.VideoFrame.from_ndarray(self._cropped(planes), self._pixel_format)
             yield rotated(converter.frame(picture, 1.0, clock.place(None)), self._rotate)
 
     def _read(self, timeout: float, failed: str) -> Pixels:
