@@ -324,7 +324,9 @@ class Settings(ReaderSettings):
     allow_host: Annotated[
         list[str] | None,
         Option(
-            Topic.PAGE, "Answer to this host name too, as behind a proxy. May be repeated.", "NAME"
+            Topic.PAGE,
+            "Answer to this host name too, with the token, as behind a proxy. May be repeated.",
+            "NAME",
         ),
     ] = None
     cert: Annotated[

@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from typer.testing import CliRunner
@@ -9,7 +10,9 @@ from typer.testing import CliRunner
 from lipedge import LipReader
 from lipedge.cli import app, camera, teach_display
 from lipedge.demo import DrawnSpeaker
+from lipedge.files.clips import read_clips
 from lipedge.profiles import Phrase, Profile, list_profiles
+from lipedge.tools.teach.table import TableTeacher
 from tests import drawn
 from tests.footage import write_video
 
@@ -81,6 +84,47 @@ def test_bad_rows_lose_no_others_and_a_second_run_adds_only_what_is_new(cli, cli
         ("roam", False),
     ]
     assert "takes 1 and 3 are the same video" in second.stderr
+
+
+def test_two_runs_of_one_table_at_once_store_each_take_once(clips, tmp_path):
+    profile = Profile.open("car", create=True)
+    rows = read_clips(table(tmp_path, clips, "home1.mp4,home", "music1.mp4,music"))
+    with LipReader(profile="car", mouth=BOX) as one, LipReader(profile="car", mouth=BOX) as other:
+        teachers = TableTeacher(one, 25), TableTeacher(other, 25)
+        with ThreadPoolExecutor(2) as pool:
+            runs = pool.map(lambda each: [o for row in rows for o in each.teach(row)], teachers)
+            kinds = sorted(type(outcome).__name__ for run in runs for outcome in run)
+    assert kinds == ["Added", "Added", "Known", "Known"]
+    assert [take.text for take in profile.takes()] == ["home", "music"]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "codec", "arguments"),
+    [
+        (2, "libx264", "hello"),
+        (11, "libx264", "hello"),
+        (4, "ffv1", "hello"),
+        (4, "ffv1", "hello --countdown 5"),
+        (4, "libx264", "--talk 3"),
+        (2, "libx264", "--from"),
+    ],
+)
+def test_a_source_that_repeats_one_frame_is_called_frozen(tmp_path, seconds, codec, arguments):
+    picture = drawn.script("call home")[0][0].pixels
+    video = write_video(tmp_path / "a.mkv", [picture] * (25 * seconds), codec=codec)
+    rest = (
+        [table(tmp_path, tmp_path, "a.mkv,hello")] if arguments == "--from" else ["--source", video]
+    )
+    done = CliRunner().invoke(
+        app, ["teach", "--mouth", "full", *arguments.split(), *map(str, rest)]
+    )
+    assert done.exit_code == 1
+    assert "The picture is frozen" in done.stderr.splitlines()[-1]
+
+
+def test_a_still_face_is_not_called_frozen(clips, tmp_path):
+    done = CliRunner().invoke(app, ["teach", "--from", str(table(tmp_path, clips, "still.mp4,hi"))])
+    assert "the lips do not move" in done.stderr
 
 
 def test_filters_choose_rows_and_twins_are_warned_of(cli, clips, tmp_path):

@@ -25,6 +25,22 @@ def test_table_reads_the_same_however_it_was_saved(tmp_path, content):
     assert read(tmp_path, content) == [expected]
 
 
+@pytest.mark.parametrize(
+    "last", ["Total", "Total,2", "TOTAL:,two clips", ",Total,2", "Insgesamt,2", "Filmed on Monday"]
+)
+def test_a_sum_or_note_under_the_rows_is_skipped_and_named(tmp_path, last, caplog):
+    clips = read(tmp_path, f"path,text,take\na.mp4,yes,1\nday/b,no,1\n{last}\n")
+    assert [clip.text for clip in clips] == ["yes", "no"]
+    assert "line 4: skipped" in caplog.text
+
+
+def test_a_folder_named_total_and_a_missing_folder_are_clips(tmp_path):
+    (tmp_path / "total").mkdir()
+    clips = read(tmp_path, "path,text\ntotal,total\ngone,2\nSum,2\n")
+    assert [clip.path.name for clip in clips] == ["total", "gone"]
+    assert len(read(tmp_path, "path,text\na.mp4,yes\nb.mp4,no\nmistyped,yes\n")) == 3
+
+
 def test_absolute_path_and_empty_text_are_kept(tmp_path):
     elsewhere = tmp_path.parent / "b.mp4"
     assert read(tmp_path, f"path,text\n{elsewhere},\n") == [Clip(elsewhere, "")]

@@ -86,7 +86,7 @@ def test_delete_takes_a_damaged_profile_but_no_other_file(car, tmp_path):
 
 
 @pytest.mark.parametrize(("cut", "kept"), [(False, [1, 3, 4]), (True, [1, 2, 3])])
-def test_rescue_saves_all_but_the_damaged_take(car, noise, cut, kept):
+def test_rescue_saves_all_but_the_damaged_take(car, noise, cut, kept, caplog):
     if cut:
         os.truncate(car.path, car.path.stat().st_size - 9000)
     else:
@@ -94,6 +94,7 @@ def test_rescue_saves_all_but_the_damaged_take(car, noise, cut, kept):
         car.path.write_bytes(car.path.read_bytes().replace(part, bytes(16)))
     damaged = car.path.read_bytes()
     saved = rescue_profile("car", "saved")
+    assert f"damaged, and left out: take {4 if cut else 2}" in caplog.text
     texts = {1: "call home", 2: "call home", 3: "lights on", 4: None}
     for take, seed in zip(saved.takes(), kept, strict=True):
         assert take.text == texts[seed]

@@ -157,8 +157,8 @@ def command(
     else:
         clips = _chosen(read_clips(rows.table, report.problem), rows)
         check_room((clip.text for clip in clips), len(clips))
-        with _open_profile(profile, settings, report) as (reader, opened):
-            report.rows(clips, TableTeacher(reader, opened, settings.fps, settings.rotate).teach)
+        with _open_profile(profile, settings, report) as (reader, _):
+            report.rows(clips, TableTeacher(reader, settings.fps, settings.rotate).teach)
     raise typer.Exit(int(report.failed))
 
 

@@ -241,8 +241,9 @@ class ProfileFolder:
             raise CommandError(f"there are {MAX_PROFILES} profiles already. Delete one first.")
         return path
 
-    def import_file(self, file: Path, name: str) -> None:
-        copy_profile(file, self.free_path(name))
+    def import_file(self, file: Path, name: str) -> dict[int, str | None]:
+        """Return its `damaged_takes`."""
+        return Profile.open(copy_profile(file, self.free_path(name))).damaged_takes()
 
 
 class ProfilePoller:

@@ -180,7 +180,7 @@ class DeleteProfile(ProfileCommand):
 
 
 class ImportProfile(Command):
-    """Copy a file to a new profile."""
+    """Copy a file to a new profile. The result is `Profile.damaged_takes`."""
 
     local = True
 

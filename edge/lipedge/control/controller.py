@@ -16,9 +16,15 @@ from lipedge.control.corrections import correct, uncorrect
 from lipedge.control.health import HealthCounters
 from lipedge.control.history import History, HistoryLine
 from lipedge.control.takes import TakeRecorder, clip_take
-from lipedge.control.teaching import TakePlan, TakeProgress, Teaching
+from lipedge.control.teaching import (
+    FROZEN_PICTURE,
+    FreezeDetector,
+    TakePlan,
+    TakeProgress,
+    Teaching,
+)
 from lipedge.control.top_up import NearMisses, TopUp
-from lipedge.core.errors import EngineError
+from lipedge.core.errors import EngineError, TakeError
 from lipedge.core.events import Event, PixelBox, Stats, Utterance
 from lipedge.core.frame import Frame, Pixels
 from lipedge.core.sensitivity import SENSITIVITY, threshold_for
@@ -133,6 +139,13 @@ class Controller:
     def tracking(self) -> TrackingStatus | None:
         return self.pipeline.mouths.status
 
+    @property
+    def outage(self) -> str | None:
+        """Why there are no frames to read just now."""
+        if isinstance(latest := self.latest, Outage):
+            return latest.reason
+        return FROZEN_PICTURE if self.health.state == "camera_lost" else None
+
     def lines(self, after: str | None = None) -> list[HistoryLine]:
         """The active profiles' history, since the utterance with this id if that is still kept."""
         return self.history.of(self.profiles.paths if self.profiles else frozenset(), after)
@@ -157,6 +170,8 @@ class Controller:
         self.latest = frame
         if isinstance(frame, Outage):
             return self._record(self.pipeline.interrupt(frame.reason, take))
+        if take:
+            take.freeze.push(frame)
         return self._record(self.pipeline.push(frame, take))
 
     def flush(self) -> list[Event]:
@@ -189,8 +204,14 @@ class Controller:
         """The mouth crops of a clip's speech. Any stream under way is forgotten."""
         extractor, mouths = self.taught().recogniser.extractor, self.pipeline.mouths
         self.reset()
-        runs = mouths.read_clip(frames, name)
-        return clip_take(runs, extractor, name, mouths.clip_obstacle)
+        freeze = FreezeDetector()
+        runs = mouths.read_clip(freeze.watch(frames), name)
+        try:
+            return clip_take(runs, extractor, name, mouths.clip_obstacle)
+        except TakeError as error:
+            if freeze.frozen:
+                raise TakeError(f"no take in {name}. {FROZEN_PICTURE}") from error
+            raise
 
     def use_profiles(self, profiles: Sequence[Profile]) -> None:
         """Like the command, but it waits for the disk, and takes any profiles."""

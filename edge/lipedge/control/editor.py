@@ -72,6 +72,9 @@ class ProfileEditor:
     def add_take(self, phrase: PhraseRef | None, crops: Pixels) -> int:
         return self.profile.add_take(phrase, crops, rate=RATE, tracked=self._tracked)
 
+    def add_take_once(self, phrase: PhraseRef | None, crops: Pixels) -> tuple[int, bool]:
+        return self.profile.add_take_once(phrase, crops, rate=RATE, tracked=self._tracked)
+
     def take(self, number: int) -> Take:
         for take in self.profile.takes():
             if take.id == number:
@@ -94,6 +97,9 @@ class ProfileEditor:
                     self.profile.remove_phrase(phrase.id)
 
     def _remove_take(self, take: int) -> None:
+        if take in self.profile.damaged_takes():  # There is nothing to bring back.
+            self.profile.remove_take(take)
+            return
         kept = self.take(take), self.profile.crops(take)
         self.profile.remove_take(take)
         self._deleted[take] = kept

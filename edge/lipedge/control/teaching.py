@@ -4,15 +4,21 @@ It keeps time by the frames, so a recording gives the same takes however fast it
 """
 
 import math
-from collections.abc import Callable, Hashable
+import statistics
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypeVar
 
+import cv2
+import numpy as np
+
 from lipedge.core.errors import TakeError
-from lipedge.core.frame import Frame
+from lipedge.core.frame import Frame, Pixels
 from lipedge.core.futures import settle
 from lipedge.pipeline.mouth_stream import MAX_GAP, Step
+from lipedge.pipeline.pipeline import FROZEN
 
 # All in seconds.
 COUNTDOWN = 2.0
@@ -22,9 +28,46 @@ _HEAD_START = 0.3  # Recording begins this early, as people speak just before a 
 _SPEECH_TIMEOUT = 10.0  # for speech to start, and as many again for it to end
 _SETTLING = 1.5  # after the button is let go, for the lips to be seen at rest
 
+FROZEN_PICTURE = "The picture is frozen: the source repeats one frame."
+
+_FREEZE_INTERVAL = 0.2  # seconds between the frames that are compared
+_FREEZE_SAMPLES = 15
+# Mean change in grey levels. A repeated picture in H.264 changes by under 0.001 a frame, and a
+# still face by over 0.05.
+_LEAST_NOISE = 0.01
+
 _Taken_co = TypeVar("_Taken_co", covariant=True)
 _Taken = TypeVar("_Taken")
 _Saved = TypeVar("_Saved")
+
+
+class FreezeDetector:
+    """Tells whether the latest frames show one picture, for naming the cause of a failed take.
+
+    It does not ask for equal frames, since an encoder keeps refining a repeated picture.
+    """
+
+    def __init__(self) -> None:
+        self._changes: deque[float] = deque(maxlen=_FREEZE_SAMPLES)
+        self._last: tuple[float, Pixels] | None = None
+
+    @property
+    def frozen(self) -> bool:
+        return bool(self._changes) and statistics.median(self._changes) < _LEAST_NOISE
+
+    def push(self, frame: Frame) -> None:
+        if self._last and abs(frame.time - self._last[0]) < _FREEZE_INTERVAL:
+            return
+        sample = frame.plane[::4, ::4].copy()
+        if self._last and self._last[1].shape == sample.shape:
+            blank = not np.ptp(sample)  # which has a more likely cause, such as a covered lens
+            self._changes.append(math.inf if blank else cv2.absdiff(sample, self._last[1]).mean())
+        self._last = frame.time, sample
+
+    def watch(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        for frame in frames:
+            self.push(frame)
+            yield frame
 
 
 class Capture(Protocol[_Taken_co]):
@@ -80,6 +123,7 @@ class Teaching:
         self._take: _OpenTake | None = None
         self._latest: _OpenTake | None = None  # It stays when the take ends, for `collect`.
         self._now = 0.0
+        self.freeze = FreezeDetector()  # for the latest take; the controller gives it every frame
 
     @property
     def progress(self) -> TakeProgress | None:
@@ -110,6 +154,7 @@ class Teaching:
     ) -> Future[_Saved]:
         """The future gets what `save` returns, or the error for which nothing was kept."""
         self.require_idle()
+        self.freeze = FreezeDetector()
         capture = open_capture() if plan.countdown is None else None
         self._take = self._latest = _OpenTake(open_capture, plan, save, owner, Future(), capture)
         return self._take.outcome
@@ -177,7 +222,7 @@ class Teaching:
             if self._is_complete(take, take.capture, frame.time - take.cue):
                 self._finish(take, frame.time)
         except TakeError as error:
-            self.cancel(take.owner, str(error))
+            self._fail(take, str(error))
 
     def lose_camera(self, reason: str) -> None:
         if (take := self._take) is None:
@@ -187,7 +232,10 @@ class Teaching:
         elif take.plan.until == "told" and take.rest_by is None:
             take.capture.lose_face()
         else:
-            self.cancel(take.owner, reason)
+            self.cancel(take.owner, FROZEN_PICTURE if reason == FROZEN else reason)
+
+    def _fail(self, take: _OpenTake, reason: str) -> None:
+        self.cancel(take.owner, FROZEN_PICTURE if self.freeze.frozen else reason)
 
     def _is_complete(self, take: _OpenTake, capture: Capture[Any], seconds: float) -> bool:
         """Only speech that was seen to end is kept: half of a phrase would be a wrong command."""
@@ -215,7 +263,7 @@ class Teaching:
                 take.capture.lose_face()
             taken = take.capture.take()
         except TakeError as error:
-            self.cancel(take.owner, str(error))
+            self._fail(take, str(error))
         else:
             self._take = None
             self._disk.submit(settle, take.outcome, lambda: take.save(taken))

@@ -3,6 +3,8 @@
 import csv
 import io
 import itertools
+import logging
+import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
@@ -12,10 +14,15 @@ from pathlib import Path
 from lipedge.core.errors import DatasetError
 from lipedge.files.text import read_text
 
+log = logging.getLogger(__name__)
+
 _COLUMNS = ("path", "text", "speaker", "take", "split", "start", "end")
 _MAX_BYTES = 50_000_000
 _MAX_TITLE_LINES = 20
 _SPILT = "SPILT"  # marks a row with too many cells; in capitals, so that no column has this name
+_TOTAL = re.compile(
+    r"(grand |sub-?)?(totals?|totale|sum|summe|gesamt|count|合计|合計)\W*", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +40,12 @@ def read_clips(table: Path, on_bad_row: Callable[[DatasetError], None] | None = 
     """A row that cannot be used is an error, unless `on_bad_row` is there to be told of it."""
     text = read_text(table, _MAX_BYTES, DatasetError)
     clips = []
-    for line, row in _rows(text, table):
+    rows = list(_rows(text, table))
+    bare_names = sum(_is_bare_name(row.get("path", "")) for _, row in rows)
+    for line, row in rows:
+        if label := _summary_label(row, table.parent, among_paths=2 * bare_names <= len(rows)):
+            log.warning("%s, line %d: skipped, since %r names no clip", table, line, label)
+            continue
         try:
             clips.append(_clip(row, table.parent))
         except ValueError as error:
@@ -96,6 +108,24 @@ def _find_header(lines: Sequence[str], table: Path) -> tuple[int, str, list[str]
         if "path" in header and "text" in header:
             return index, delimiter, header
     raise DatasetError(f"{table} needs a header line with the columns `path` and `text`")
+
+
+def _summary_label(row: dict[str, str], folder: Path, *, among_paths: bool) -> str | None:
+    """The words in place of a path that mark a spreadsheet's total or footnote, if it is one.
+
+    `among_paths` tells whether most rows have a slash or an extension. If they name bare folders,
+    only a usual word for a total counts, since any other may be a folder that is missing.
+    """
+    cell = row.get("path", "")
+    if not cell:  # The label is in another column, and the rest are numbers.
+        return next(filter(_TOTAL.fullmatch, list(row.values())[:2]), None)
+    has_words = any(map(str.isalpha, row.get("text", "")))
+    is_label = _TOTAL.fullmatch(cell) or (among_paths and _is_bare_name(cell) and not has_words)
+    return cell if is_label and not os.path.lexists(folder / cell) else None
+
+
+def _is_bare_name(cell: str) -> bool:
+    return bool(cell) and not re.search(r"[/\\]|\.\w+$", cell)
 
 
 def _clip(row: dict[str, str], folder: Path) -> Clip:

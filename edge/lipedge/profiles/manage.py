@@ -1,17 +1,26 @@
 """What is done to a profile as a whole file."""
 
+import logging
 import sqlite3
-from contextlib import closing, suppress
+import textwrap
+from contextlib import closing
 from pathlib import Path
 
 from lipedge.profiles import database
 from lipedge.profiles.cache import remove_orphans
-from lipedge.profiles.errors import DamagedProfileError, NotInProfileError, ProfileError
+from lipedge.profiles.errors import (
+    DamagedProfileError,
+    DamagedTakeError,
+    NotInProfileError,
+    ProfileError,
+)
 from lipedge.profiles.names import SUFFIX, NameOrPath, is_path, profile_name, profile_path
 from lipedge.profiles.patterns import pattern_of
 from lipedge.profiles.profile import Profile, missing_error
 from lipedge.profiles.rows import SettingsRow, pack
 from lipedge.profiles.tables import Tables
+
+log = logging.getLogger(__name__)
 
 _MAX_ROWS = 100_000  # ids that a rescue tries; the count that it reads may be damaged too
 
@@ -102,9 +111,17 @@ def _carry_over(damaged: Tables, sound: Tables, path: Path) -> None:
         sound.patterns.put(number, row)
 
     for numbers, copy in zip(ids, (phrase, take, value, pattern), strict=True):
+        lost = []
         for number in numbers[:_MAX_ROWS]:
-            with suppress(DamagedProfileError, NotInProfileError), database.explained(path, "read"):
-                copy(number)
+            try:
+                with database.explained(path, "read"):
+                    copy(number)
+            except (DamagedProfileError, DamagedTakeError):
+                lost.append(f"{copy.__name__} {number}")
+            except NotInProfileError:  # It was removed earlier, or its phrase is lost.
+                pass
+        if lost:
+            log.warning("damaged, and left out: %s", textwrap.shorten(", ".join(lost), 500))
 
 
 def _existing(profile: NameOrPath, folder: Path | None) -> Path:

@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
@@ -102,6 +101,13 @@ class Profile:
         """Oldest first, without damaged ones."""
         return list(self.contents().takes)
 
+    def damaged_takes(self) -> dict[int, str | None]:
+        """The phrase of each, by the take's id. None if it had none, or if that is lost too."""
+        with self._reading() as tables:
+            contents, stored = tables.contents(self._suspects), tables.takes.sound()
+        texts = {n: contents.phrases[r.phrase].text for n, r in stored.items() if r and r.phrase}
+        return {take: texts.get(take) for take in contents.damaged_takes}
+
     def slots(self) -> dict[str, tuple[SlotValue, ...]]:
         return dict(self.contents().slots)
 
@@ -147,14 +153,26 @@ class Profile:
         self, phrase: PhraseRef | None, crops: Pixels, *, rate: float, tracked: bool
     ) -> int:
         """Store a take, and its phrase if that is a new text. None means "not a command"."""
-        values.check_take(crops, rate)
-        packed, digest = rows.pack(crops), rows.digest(crops)
-        now = datetime.now(timezone.utc).isoformat(timespec="seconds")
-        frames, height, width = crops.shape
-        row = rows.TakeRow(None, frames, height, width, float(rate), int(tracked), now, digest)
+        row, packed = rows.new_take(crops, rate, tracked=tracked), rows.pack(crops)
         with self._writing() as tables:
             number = None if phrase is None else tables.add_phrase(phrase)
             return tables.add_take(replace(row, phrase=number), packed)
+
+    def add_take_once(
+        self, phrase: PhraseRef | None, crops: Pixels, *, rate: float, tracked: bool
+    ) -> tuple[int, bool]:
+        """Like `add_take`, unless the phrase has these very crops already.
+
+        Return the take's id, and whether it is new. Looking and adding are one transaction, so two
+        programs cannot both add it.
+        """
+        row, packed = rows.new_take(crops, rate, tracked=tracked), rows.pack(crops)
+        with self._writing() as tables:
+            number = None if phrase is None else tables.add_phrase(phrase)
+            for take in tables.contents(self._suspects).takes:
+                if (take.phrase, take.digest) == (number, row.digest):
+                    return take.id, False
+            return tables.add_take(replace(row, phrase=number), packed), True
 
     def remove_take(self, take: int) -> None:
         """The take's phrase stays, even with no takes left."""
@@ -189,12 +207,12 @@ class Profile:
 
     def update_intent(self, phrase: PhraseRef, intent: str | None, payload: object) -> None:
         """Like `set_intent`, but None leaves one as it is."""
-        old = self.phrase(phrase)
-        self.set_intent(
-            old.id,
-            old.intent if intent is None else intent,
-            old.payload if payload is None else payload,
-        )
+        values.check_intent(intent)
+        stored = values.payload_json(payload)
+        with self._writing() as tables:
+            row = tables.phrases.get(number := tables.phrase_id(phrase))
+            row = replace(row, intent=intent or row.intent, payload=stored or row.payload)
+            tables.phrases.put(number, row)
 
     def set_group(self, phrase: PhraseRef, group: str | None) -> None:
         """A group only sorts phrases for people. None or "" is no group."""

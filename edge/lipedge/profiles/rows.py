@@ -8,13 +8,13 @@ import hashlib
 import json
 import zlib
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timezone
 from typing import Any
 
 import numpy as np
 
 from lipedge.core.frame import Pixels
-from lipedge.profiles.values import MAX_TAKE_BYTES, Take
+from lipedge.profiles.values import MAX_TAKE_BYTES, Take, check_take
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +65,14 @@ class PatternRow:
 
 
 Row = PhraseRow | TakeRow | SettingsRow | ValueRow | PatternRow
+
+
+def new_take(crops: Pixels, rate: float, *, tracked: bool) -> TakeRow:
+    """The row of a take that is taught now, without its phrase."""
+    check_take(crops, rate)
+    now = datetime.now(timezone.utc).isoformat(timespec="seconds")
+    frames, height, width = crops.shape
+    return TakeRow(None, frames, height, width, float(rate), int(tracked), now, digest(crops))
 
 
 def checksum(cells: tuple[Any, ...]) -> int:

@@ -10,7 +10,6 @@ from lipedge import LipReader, Profile
 from lipedge.core.events import Reading, State, UtteranceStamper, to_json
 from lipedge.outputs.mqtt.bridge import Bridge
 from lipedge.outputs.mqtt.broker import MqttError, parse_broker
-from lipedge.outputs.mqtt.connection import MAX_AGE
 from tests.mosquitto import free_port
 from tests.waiting import until
 
@@ -90,7 +89,7 @@ def test_it_reconnects_to_a_killed_broker_and_drops_what_went_stale(broker, part
     until(lambda: not device.health.mqtt_connected)
     device.say("stale")
     device.bridge.after_frame([State("no_face", 1.0)])
-    time.sleep(MAX_AGE)
+    until(lambda: device.health.mqtt_discarded)
 
     watcher = broker.start().watch(UTTERANCES)
     device.connected().say("fresh")

@@ -74,10 +74,13 @@ class Phone:
         self.touch((within or self.page).get_by_role(role, name=name, exact=True))
 
     def touch(self, control):
-        """It pauses between taps, since a sheet may slide under the last one's place."""
-        time.sleep(max(self._last_tap + 0.55 - time.monotonic(), 0))
+        self.avoid_double_tap()
         control.tap()
         self._last_tap = time.monotonic()
+
+    def avoid_double_tap(self):
+        """The page ignores a tap within half a second of the last, at the same place."""
+        until(lambda: time.monotonic() > self._last_tap + 0.55)
 
     def double_tap(self, control, between):
         """The taps are 150 ms apart by the page's clock, however long `between` takes."""

@@ -1,4 +1,5 @@
 import http.client
+import socket
 import stat
 from contextlib import ExitStack
 
@@ -66,7 +67,7 @@ def test_only_loopback_is_listened_on_by_default():
         ("127.0.0.1", 200, 200),
         ("[::1]:9", 200, 200),
         ("192.0.2.7:9", 403, 200),
-        ("car.example", 200, 403),
+        ("car.example", 401, 403),
         ("rebound.example:9", 403, 403),
         ("localhost.rebound.example", 403, 403),
         ("127.0.0.1@rebound.example", 403, 403),
@@ -84,6 +85,21 @@ def test_another_site_is_refused_even_with_the_token(local, lan, origin, caplog)
     assert refusal(local, additional_headers={"Origin": origin}) == 403
     assert refusal(lan, f"?token={TOKEN}", additional_headers={"Origin": origin}) == 403
     assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    "headers", [{"Host": "car.example"}, {"X-Forwarded-For": "192.0.2.7"}, {"Via": "1.1 proxy"}]
+)
+def test_a_client_of_a_proxy_needs_the_token_though_the_proxy_is_ours(headers):
+    with serving(hosts=("car.example",)) as server:
+        token = token_file().read_text()
+        assert get(server).status == 200
+        assert [get(server, path, **headers).status for path in ("/", "/health")] == [401, 401]
+        assert get(server, f"/?token={token}", **headers).status == 200
+        host = headers.pop("Host", "127.0.0.1")
+        sock = socket.create_connection(("127.0.0.1", server.port))
+        with pytest.raises(InvalidStatus, match="403"):
+            connect(f"ws://{host}/events", sock=sock, additional_headers=headers)
 
 
 def test_our_own_page_is_let_in_and_cannot_be_framed(local):

@@ -1,7 +1,7 @@
 import ifaddr
 import pytest
 
-from lipedge.outputs.web.network import lan_addresses
+from lipedge.outputs.web.address import lan_addresses
 
 WSL = ("{0A}", "Hyper-V Virtual Ethernet Adapter", "172.20.0.1")
 VIRTUALBOX = ("{0B}", "VirtualBox Host-Only Ethernet Adapter", "192.168.56.1")

@@ -13,6 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from websockets.sync.client import connect
 
 from lipedge.core.events import Reason, StateName, Utterance, to_json
+from lipedge.outputs.web import connections
 from lipedge.outputs.web.page import SCHEMA, Demo
 from lipedge.profiles import Profile, list_profiles, profile_path
 from lipedge.profiles.opposites import opposite_of
@@ -198,6 +199,14 @@ def test_a_damaged_profile_is_reported_on_the_page(rig, taught):
     with page_socket(rig) as send:
         assert "anna.lipedge" in send("add_phrases", profile="anna", texts=["hello"], group=None)
         assert "anna.lipedge" in send.latest["books"]["books"][0]["problem"]
+
+
+def test_an_upload_that_stalls_is_given_up(rig, monkeypatch):
+    monkeypatch.setattr(connections, "IDLE_SECONDS", 2.0)
+    connection = http.client.HTTPConnection("127.0.0.1", rig.port, timeout=PATIENCE)
+    connection.request("POST", "/profile?name=ben", b"half", {"Content-Length": "100"})
+    assert b"stalled" in connection.getresponse().read()
+    assert list_profiles() == ["anna"]
 
 
 def test_a_trained_model_is_shown_but_not_taught():

@@ -7,7 +7,7 @@ import pytest
 from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 
-from lipedge.outputs.web import peer
+from lipedge.outputs.web import guard
 from lipedge.outputs.web.address import Address, token_file
 from lipedge.outputs.web.server import Server
 
@@ -45,22 +45,22 @@ def statuses(server, uid, *paths):
 def test_own_connection_is_known_only_while_it_is_open(connection):
     client, server = connection
     address = client.getsockname()
-    assert peer.is_own_account(address, server)
-    assert not peer.is_own_account(("127.0.0.2", address[1]), server)
+    assert guard.is_own_account(address, server)
+    assert not guard.is_own_account(("127.0.0.2", address[1]), server)
     client.close()
-    assert not peer.is_own_account(address, server)
+    assert not guard.is_own_account(address, server)
 
 
 def test_other_systems_ask_the_users_own_processes(connection):
     pytest.importorskip("psutil")
     client, server = connection
-    assert peer._among_own_processes(client.getsockname(), server)
-    assert not peer._among_own_processes(("127.0.0.1", 1), server)
+    assert guard._among_own_processes(client.getsockname(), server)
+    assert not guard._among_own_processes(("127.0.0.1", 1), server)
 
 
 def test_another_owner_needs_the_token_for_all_but_monitoring(server, monkeypatch):
     assert statuses(server, os.getuid(), "/events?after=") == ["200"]
-    monkeypatch.setattr(peer, "_linux_owner", lambda *_: NOBODY)
+    monkeypatch.setattr(guard, "_linux_owner", lambda *_: NOBODY)
     paths = "/events?after=", "/health", f"/events?token={token_file().read_text()}"
     assert statuses(server, os.getuid(), *paths) == ["401", "200", "200"]
 

@@ -1,7 +1,6 @@
 import json
 import socket
 import sys
-import time
 
 import numpy as np
 import pytest
@@ -23,22 +22,17 @@ def served(monkeypatch):
         yield mouth, f"ws://127.0.0.1:{server.port}/preview"
 
 
-def is_watched(mouth, crop, hints=()):
-    looked = []
-    mouth.show(lambda: looked.append(True) or TrackingStatus(crop, None, hints))
-    time.sleep(0.3)
-    return bool(looked)
-
-
 def test_pictures_are_made_only_for_a_watcher(served):
     mouth, url = served
     crop = np.arange(6, dtype=np.uint8).reshape(2, 3)
-    assert not is_watched(mouth, crop, ("too_far",))
+    mouth.show(lambda: TrackingStatus(crop, None, ("too_far",)))
+    assert not mouth.watched
     with connect(url, proxy=None) as watcher:
         hints = json.loads(watcher.recv(PATIENCE))["hints"]
         assert [hint["name"] for hint in hints] == ["too_far"]
         assert watcher.recv(PATIENCE) == pack(crop) == bytes([0, 3, 0, 2, *range(6)])
-    until(lambda: not is_watched(mouth, crop))
+        assert mouth.watched
+    until(lambda: not mouth.watched)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="TCP_USER_TIMEOUT is Linux's")
@@ -46,10 +40,8 @@ def test_a_watcher_that_stops_reading_loses_its_place(served):
     mouth, url = served
     rng = np.random.default_rng(0)
 
-    def watched():
-        return is_watched(mouth, rng.integers(0, 255, (300, 300), np.uint8))
-
+    mouth.show(lambda: TrackingStatus(rng.integers(0, 255, (300, 300), np.uint8), None, ()))
     with connect(url, proxy=None, max_queue=1, close_timeout=0) as stalled:
         stalled.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2048)
-        until(watched)
-        until(lambda: not watched())
+        until(lambda: mouth.watched)
+        until(lambda: not mouth.watched)

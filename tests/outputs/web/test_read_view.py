@@ -131,7 +131,7 @@ def test_tapped_face_or_drawn_seat_becomes_the_region(phone, taught):
 
         box = page.locator("#scene").bounding_box()
         page.mouse.move(box["x"] + 6, box["y"] + 6)
-        page.wait_for_timeout(550)  # or it would be the second tap of a double tap
+        phone.avoid_double_tap()
         page.mouse.down()
         page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] + 20, steps=3)
         page.mouse.up()

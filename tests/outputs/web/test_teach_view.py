@@ -4,7 +4,7 @@ import shutil
 
 from playwright.sync_api import expect
 
-from lipedge.profiles import Profile, list_profiles, profile_path
+from lipedge.profiles import Profile, list_profiles, profile_path, rows
 from tests.outputs.web.phone import takes
 from tests.rig import PHRASES, Rig
 from tests.waiting import until
@@ -84,6 +84,22 @@ def test_profile_is_exported_imported_renamed_and_deleted(phone, taught, tmp_pat
         page.once("dialog", lambda dialog: dialog.accept())
         phone.tap("Delete the profile")
         until(lambda: list_profiles() == ["ben"])
+
+
+def test_an_imported_profiles_damaged_take_is_named_and_can_be_deleted(phone, taught, tmp_path):
+    part = rows.pack(taught.crops(4))[2000:2016]
+    (file := tmp_path / "old.bin").write_bytes(taught.path.read_bytes().replace(part, bytes(16)))
+    with Rig(profile=taught) as rig:
+        phone.open(rig.url + "#teach")
+        phone.page.locator("#import-file").set_input_files(file)
+        phone.enter("Name to import as", "ben")
+        expect(phone.toast).to_contain_text(f"Damaged, and left out: a take of “{PHRASES[1]}”")
+        phone.tap("Use it")
+        warning = phone.page.get_by_text(f"A take of “{PHRASES[1]}” is damaged")
+        expect(warning).to_be_visible()
+        phone.tap("Delete it")
+        expect(warning).to_have_count(0)
+    assert (Profile.open("ben").damaged_takes(), len(Profile.open("ben").takes())) == ({}, 8)
 
 
 def test_several_people_are_read_under_their_names(phone, taught):

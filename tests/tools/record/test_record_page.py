@@ -58,7 +58,7 @@ def hold_space(page):
     page.wait_for_function("() => document.getAnimations().length")
     pace = page.evaluate("document.getAnimations()[0].effect.getTiming().duration")
     assert round(pace) == 800  # eight letters
-    page.wait_for_timeout(2000)
+    page.wait_for_function("() => document.getAnimations().every(a => a.playState == 'finished')")
     page.keyboard.up("Space")
     page.wait_for_function("() => !document.getAnimations().length")
     return page.locator("#count").inner_text() != "0 of 2"

@@ -1,6 +1,7 @@
-"""Where the server listens, and the token that guards it on the LAN."""
+"""Where the server listens, the addresses at which a phone may reach it, and its token."""
 
 import errno
+import ipaddress
 import os
 import re
 import secrets
@@ -8,6 +9,7 @@ import socket
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import ifaddr
 import platformdirs
 
 from lipedge.core.errors import LipedgeError
@@ -17,6 +19,18 @@ LOOPBACK = "127.0.0.1"
 
 _STALLED_MS = 20_000
 _TOKEN = re.compile(r"[A-Za-z0-9_-]{16,128}")
+# Containers, virtual machines, tunnels and a Jetson's USB bridge: a phone is seldom behind them.
+_VIRTUAL_NAME = re.compile(
+    r"docker|br-|veth|virbr|l4tbr|tun|tap|utun|wg|zt|tailscale|vmnet|vboxnet|lx[cd]br|podman|cni"
+)
+# On Windows the name is a GUID, and the driver's description says what the adapter is.
+_VIRTUAL_DESCRIPTION = re.compile(
+    r"virtual|hyper-v|vmware|vpn|\btap\b|tunnel|wintun|wireguard|tailscale|zerotier|loopback"
+    r"|bluetooth|anyconnect|fortinet|pangp",
+    re.IGNORECASE,
+)
+# Windows serves its own hotspot, which a phone does join, from a virtual adapter at this address.
+_WINDOWS_HOTSPOT = "192.168.137.1"
 
 
 class ServeError(LipedgeError):
@@ -85,3 +99,23 @@ def _device_token(path: Path) -> str:
     if not _TOKEN.fullmatch(token):
         raise ServeError(f"{path} does not hold a token. Delete it to get a new one.")
     return token
+
+
+def lan_addresses() -> list[str]:
+    """The device's IPv4 addresses, with the one that a phone most likely shares first."""
+    ranked = [
+        (address.is_link_local, _is_virtual(adapter, address), str(address))
+        for adapter in ifaddr.get_adapters()
+        for address in (ipaddress.IPv4Address(ip.ip) for ip in adapter.ips if ip.is_IPv4)
+        if not address.is_loopback
+    ]
+    # Where a virtual switch carries the real network, its address is the one that does not end
+    # in 1: a private switch has this machine as its gateway.
+    ranked.sort(key=lambda entry: (entry[0], entry[1], entry[1] and entry[2].endswith(".1")))
+    return [address for *_, address in ranked]
+
+
+def _is_virtual(adapter: ifaddr.Adapter, address: ipaddress.IPv4Address) -> bool:
+    return str(address) != _WINDOWS_HOTSPOT and bool(
+        _VIRTUAL_NAME.match(adapter.name) or _VIRTUAL_DESCRIPTION.search(adapter.nice_name)
+    )

@@ -2,6 +2,7 @@
 
 import base64
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import asdict
 
 from lipedge.control.active_profiles import ActiveProfile
@@ -24,9 +25,9 @@ def starter_lists() -> Fields:
 
 def describe_book(profile: Profile) -> Fields:
     try:
-        contents, problem = profile.contents(), None
+        contents, damaged, problem = profile.contents(), profile.damaged_takes(), None
     except ProfileError as error:
-        contents, problem = Contents(), str(error)
+        contents, damaged, problem = Contents(), {}, str(error)
     takes: dict[int | None, list[int]] = defaultdict(list)
     for take in contents.takes:
         takes[take.phrase].append(take.id)
@@ -48,8 +49,17 @@ def describe_book(profile: Profile) -> Fields:
         "negatives": takes[None],
         "slots": _slots(contents),
         "patterns": [_pattern(pattern, contents) for pattern in contents.patterns],
+        "damaged": describe_damage(damaged),
         "problem": problem,
     }
+
+
+def describe_damage(takes: Mapping[int, str | None]) -> list[Fields]:
+    """`takes` are a profile's `damaged_takes`."""
+    return [
+        {"id": take, "name": f"a take of “{text}”" if text else f"take {take}"}
+        for take, text in takes.items()
+    ]
 
 
 def _slots(contents: Contents) -> list[Fields]:

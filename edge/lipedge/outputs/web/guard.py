@@ -1,21 +1,27 @@
 """Decides who gets in. Every request and every WebSocket passes here first."""
 
 import ipaddress
+import os
 import re
 import secrets
 import socket
+import sys
 from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from lipedge.outputs.web.peer import is_own_account
-
 MAX_SOCKETS = 64  # A page uses two, for text and for the preview, and a third as the camera.
 
 _NO_SPEECH = ("/health", "/metrics")  # open to a monitor that has an account of its own
+_ADD_TOKEN = (
+    "Add ?token=TOKEN to the address, with the token from the file ~/.local/state/lipedge/token "
+    "of the account that runs lipedge."
+)
 _YEAR = 365 * 24 * 3600
 _HOST = re.compile(r"(?:\[(?P<v6>[0-9a-f:.]+)\]|(?P<name>[a-z0-9._-]+))(?::\d{1,5})?")
 _HEADERS = {
@@ -28,6 +34,10 @@ _HEADERS = {
     "x-content-type-options": "nosniff",
     "referrer-policy": "no-referrer",
 }
+# A proxy connects from this machine, often as root, on behalf of anyone.
+_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip", "via")
+
+_Address = tuple[str, int]
 
 
 class Guard:
@@ -69,7 +79,8 @@ class Guard:
 
     def _refusal(self, request: HTTPConnection) -> tuple[int, str] | None:
         host = request.headers.get("host", "").lower()
-        if not self._is_ours(host):
+        parts = _HOST.fullmatch(host)
+        if parts is None or not self._is_ours(name := parts["v6"] or parts["name"]):
             return 403, "Not a name of this device. Use its address, or add --allow-host NAME."
         origin = request.headers.get("origin")
         if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
@@ -77,20 +88,15 @@ class Guard:
         if not self._has_token(request):
             if not self._own_account_free:
                 return 401, "Scan the QR code that lipedge printed, or open the address beside it."
+            if not _is_loopback(name) or any(each in request.headers for each in _PROXY_HEADERS):
+                return 401, f"Under this name, or through a proxy, a token is needed. {_ADD_TOKEN}"
             client, server = request.scope["client"], request.scope["server"]
             if request.scope["path"] not in _NO_SPEECH and not is_own_account(client, server):
-                return 401, (
-                    "lipedge runs under another account. Add ?token=TOKEN to the address, with "
-                    "the token from that account's file lipedge/token in ~/.local/state."
-                )
+                return 401, f"lipedge runs under another account. {_ADD_TOKEN}"
         return None
 
-    def _is_ours(self, host: str) -> bool:
+    def _is_ours(self, name: str) -> bool:
         """A stranger can point a name of theirs at this device, but not a numeric address."""
-        parts = _HOST.fullmatch(host)
-        if parts is None:
-            return False
-        name = parts["v6"] or parts["name"]
         try:
             return ipaddress.ip_address(name).is_loopback or self._lan
         except ValueError:
@@ -129,6 +135,13 @@ class Guard:
         return with_headers
 
 
+def _is_loopback(name: str) -> bool:
+    try:
+        return ipaddress.ip_address(name).is_loopback
+    except ValueError:
+        return name == "localhost"
+
+
 def _explain(request: HTTPConnection, status: int, reason: str) -> Response:
     if "text/html" in request.headers.get("accept", ""):  # A phone shows plain text too small.
         head = '<!doctype html><meta name="viewport" content="width=device-width">'
@@ -146,3 +159,60 @@ def _cookie_name(request: HTTPConnection) -> str:
 
 def _is_secure(request: HTTPConnection) -> bool:
     return request.scope["scheme"] in ("https", "wss")
+
+
+def is_own_account(client: _Address | None, server: _Address) -> bool:
+    """Whether this user's program is at the other end of a loopback connection.
+
+    Root counts too, since it can read the token anyway.
+    """
+    if client is None:
+        return False
+    if sys.platform == "linux":
+        owner = _linux_owner(client, server)
+        return owner is not None and (owner in (os.geteuid(), 0) or _shares_the_service(owner))
+    return _among_own_processes(client, server)
+
+
+def _shares_the_service(uid: int) -> bool:
+    """The installed service runs in the group `lipedge`, whose members may use it."""
+    import grp
+    import pwd
+
+    with suppress(KeyError):
+        group = grp.getgrgid(os.getegid())
+        return group.gr_name == "lipedge" and pwd.getpwuid(uid).pw_name in group.gr_mem
+    return False
+
+
+def _linux_owner(client: _Address, server: _Address) -> int | None:
+    """See proc_net(5). A socket that has been closed is listed as root's, with no inode."""
+    ends = _as_listed(client), _as_listed(server)
+    for table, prefix in (("tcp", ""), ("tcp6", "0" * 16 + _hexadecimal(b"\0\0\xff\xff"))):
+        with suppress(OSError), Path("/proc/net", table).open(encoding="ascii") as rows:
+            for cells in map(str.split, rows):
+                if cells[1:3] == [prefix + end for end in ends] and cells[9] != "0":
+                    return int(cells[7])
+    return None
+
+
+def _as_listed(address: _Address) -> str:
+    return f"{_hexadecimal(socket.inet_aton(address[0]))}:{address[1]:04X}"
+
+
+def _hexadecimal(word: bytes) -> str:
+    return f"{int.from_bytes(word, sys.byteorder):08X}"
+
+
+def _among_own_processes(client: _Address, server: _Address) -> bool:
+    import psutil
+
+    user = psutil.Process().username()
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.username() == user and any(
+                (each.laddr, each.raddr) == (tuple(client), tuple(server))
+                for each in process.net_connections("tcp4")
+            ):
+                return True
+    return False

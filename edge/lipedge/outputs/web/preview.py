@@ -38,6 +38,11 @@ class Preview:
         self._picture = b""  # empty while no mouth is seen
         self._sight = ""
 
+    @property
+    def watched(self) -> bool:
+        """Whether pictures are being made."""
+        return self._looking is not None and not self._looking.done()
+
     def show(self, look: Callable[[], TrackingStatus | None]) -> None:
         """On the reading thread, after each frame. Its cost does not depend on the watchers.
 
@@ -72,7 +77,7 @@ class Preview:
         await websocket.accept()
         fresh = asyncio.Event()
         self._watchers += (fresh,)
-        if self._looking is None or self._looking.done():
+        if not self.watched:
             self._looking = asyncio.create_task(self._keep_looking())
         sending = asyncio.create_task(self._send(websocket, fresh))
         try:

@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 import tempfile
+from collections.abc import AsyncIterator
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from starlette.routing import Route
 from lipedge.control.commands import ImportProfile
 from lipedge.control.controller import Controller
 from lipedge.core.errors import LipedgeError
+from lipedge.outputs.web import connections
+from lipedge.outputs.web.book import describe_damage
 from lipedge.profiles import ProfileError, copy_profile, profile_name
 from lipedge.profiles.names import SUFFIX
 
@@ -33,8 +36,10 @@ async def _transfer(controller: Controller, request: Request) -> Response:
             name = profile_name(name)
             copy = scratch / (name + SUFFIX)  # A warning about the file then names the profile.
             await _receive(request, copy)
-            await asyncio.wrap_future(controller.send(ImportProfile(file=copy, name=name)))
-            response = JSONResponse({"name": name})
+            damaged = await asyncio.wrap_future(
+                controller.send(ImportProfile(file=copy, name=name))
+            )
+            response = JSONResponse({"name": name, "damaged": describe_damage(damaged)})
         else:
             response = await asyncio.to_thread(_export, controller, name, copy)
     except (LipedgeError, OSError, ClientDisconnect) as error:
@@ -56,8 +61,17 @@ async def _receive(request: Request, copy: Path) -> None:
     too_large = ProfileError(f"that file is past the limit of {MAX_IMPORT_BYTES / 1e6:g} MB")
     if int(request.headers.get("content-length", 0)) > MAX_IMPORT_BYTES:
         raise too_large
+    chunks = request.stream()
     with copy.open("wb") as file:
-        async for chunk in request.stream():
+        while chunk := await _next_chunk(chunks):
             await asyncio.to_thread(file.write, chunk)
             if file.tell() > MAX_IMPORT_BYTES:
                 raise too_large
+
+
+async def _next_chunk(chunks: AsyncIterator[bytes]) -> bytes:
+    """Empty at the end."""
+    try:
+        return await asyncio.wait_for(anext(chunks, b""), connections.IDLE_SECONDS)
+    except asyncio.TimeoutError:
+        raise ProfileError("the upload stalled. Try again.") from None

@@ -14,11 +14,10 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from lipedge.outputs.web.acceptor import accept_forever
-from lipedge.outputs.web.address import LOOPBACK, Address
+from lipedge.outputs.web.address import LOOPBACK, Address, lan_addresses
 from lipedge.outputs.web.certificate import Tls, certificate_folder, device_tls, users_tls
+from lipedge.outputs.web.connections import MAX_IDLE, Connections
 from lipedge.outputs.web.guard import MAX_SOCKETS, Guard
-from lipedge.outputs.web.network import lan_addresses
 from lipedge.sources.browser import MAX_FRAME_BYTES
 
 log = logging.getLogger(__name__)
@@ -32,12 +31,12 @@ _CLOSE_SECONDS = 2.0
 mimetypes.add_type("text/javascript", ".js")
 
 
-def _is_a_fault(record: logging.LogRecord) -> bool:
+def _is_not_a_cancellation(record: logging.LogRecord) -> bool:
     """Ctrl-C cancels the requests under way, and uvicorn would print a traceback for each."""
     return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
 
 
-logging.getLogger("uvicorn.error").addFilter(_is_a_fault)
+logging.getLogger("uvicorn.error").addFilter(_is_not_a_cancellation)
 
 
 class Server:
@@ -59,14 +58,15 @@ class Server:
             lan=address.lan,
             hosts=[*address.hosts, *(self.tls.hosts if self.tls else ())],
         )
+        self._connections = Connections(guard)
         config = uvicorn.Config(
-            guard,
+            self._connections,
             ws="websockets-sansio",
             ws_max_size=MAX_FRAME_BYTES,
             ws_per_message_deflate=False,  # It would compress each event once for each client.
             ws_ping_interval=_PING_SECONDS,
             ws_ping_timeout=_PING_SECONDS,
-            limit_concurrency=4 * MAX_SOCKETS,
+            limit_concurrency=MAX_IDLE + 2 * MAX_SOCKETS,
             lifespan="off",
             proxy_headers=False,
             server_header=False,
@@ -105,12 +105,11 @@ class Server:
         self._listener.close()
 
     def _run(self) -> None:
-        if self.tls is None:
-            self._uvicorn.run([self._listener])
-            return
-        loop = asyncio.SelectorEventLoop()
+        loop, tls = asyncio.SelectorEventLoop(), self.tls.context if self.tls else None
         self._uvicorn.config.load()
-        accepting = loop.create_task(accept_forever(self._listener, self.tls.context, self._http))
+        accepting = loop.create_task(
+            self._connections.accept_forever(self._listener, tls, self._http)
+        )
         loop.run_until_complete(self._uvicorn.serve(sockets=[]))
         left = {accepting, *asyncio.all_tasks(loop)}
         for task in left:

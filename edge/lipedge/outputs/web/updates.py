@@ -13,16 +13,7 @@ from lipedge.core.events import Event, Utterance, to_json
 from lipedge.core.reasons import explain
 from lipedge.outputs.web.book import describe_book
 from lipedge.outputs.web.hub import Fields, Hub
-from lipedge.pipeline.pipeline import FROZEN
 from lipedge.profiles import Profile
-from lipedge.sources import Outage
-
-
-def outage_of(controller: Controller) -> str | None:
-    """Why there are no frames to read just now."""
-    if isinstance(latest := controller.latest, Outage):
-        return latest.reason
-    return FROZEN if controller.health.state == "camera_lost" else None
 
 
 class Updates:
@@ -64,7 +55,7 @@ class Updates:
     def publish_status(self) -> None:
         """From any thread. Nothing is sent unless it has changed."""
         with self._status_lock:
-            now = self._controller.status, outage_of(self._controller)
+            now = self._controller.status, self._controller.outage
             if now != self._status:
                 self._status = now
                 self.hub.publish(self._describe_status(*now))

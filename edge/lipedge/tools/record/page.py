@@ -14,7 +14,6 @@ from lipedge.core.events import Event
 from lipedge.outputs.web.camera import camera_routes
 from lipedge.outputs.web.hub import Fields, Hub
 from lipedge.outputs.web.preview import Preview
-from lipedge.outputs.web.updates import outage_of
 from lipedge.sources import Source
 from lipedge.tools.record.recorder import CorpusRecorder, RecorderCommand
 
@@ -38,7 +37,7 @@ class RecorderPage:
         ]
 
     def after_frame(self, events: Sequence[Event]) -> None:
-        if outage := outage_of(self._controller):
+        if outage := self._controller.outage:
             self._recorder.give_up("the camera was lost")
         self._preview.show(lambda: self._controller.tracking)
         if (status := self._recorder.status() | {"outage": outage}) != self._shown:

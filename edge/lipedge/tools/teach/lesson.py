@@ -1,18 +1,17 @@
 """Teaches from a camera at the terminal: prompts each take, and asks again for one that fails."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Protocol
 
 from lipedge.control.commands import RecordTake
 from lipedge.control.controller import Controller
-from lipedge.control.teaching import TALK_PIECE
+from lipedge.control.teaching import FROZEN_PICTURE, TALK_PIECE
 from lipedge.core.errors import SourceError, TakeError
 from lipedge.core.events import Stats
 from lipedge.core.frame import Frame
 from lipedge.pipeline.tracking_status import ADVICE
 from lipedge.profiles import PhraseRef, Take
-from lipedge.sources import Outage, Source
+from lipedge.sources import Source
 from lipedge.tools.teach.outcomes import Added, Failed, Outcome
 
 TRIES = 3  # failures in a row, after which a phrase is given up
@@ -74,8 +73,12 @@ class Lesson:
             command = RecordTake(
                 phrase=None, countdown=countdown, until="time", seconds=seconds / pieces
             )
-            with suppress(TakeError):
+            try:
                 take = self._record(command, None, cued=piece > 0)
+            except TakeError as error:
+                if str(error) == FROZEN_PICTURE:
+                    raise
+            else:
                 yield Added(None, take.id, take.frames / take.rate)
 
     def _record(self, command: RecordTake, prompt: str | None, *, cued: bool = False) -> Take:
@@ -96,17 +99,19 @@ class Lesson:
 
     def _advance(self) -> None:
         if self._ended:
-            hint = " and showed no face. If it shows only the mouth, add --mouth full"
-            raise SourceEndedError(
-                f"{self._source.name} has ended{'' if self._face_seen else hint}"
-            )
+            cause = ""
+            if not self._face_seen:
+                cause = " and showed no face. If it shows only the mouth, add --mouth full"
+            elif self._controller.teaching.freeze.frozen:
+                cause = f". {FROZEN_PICTURE}"
+            raise SourceEndedError(f"{self._source.name} has ended{cause}")
         self._ended = any(isinstance(event, Stats) for event in next(self._steps))
         if isinstance(frame := self._controller.latest, Frame):
             self._now = frame.time
 
     def _obstacle(self) -> str:
-        if isinstance(outage := self._controller.latest, Outage):
-            return outage.reason
+        if outage := self._controller.outage:
+            return outage
         tracking = self._controller.tracking
         advice = [ADVICE[hint] for hint in tracking.hints] if tracking else []
         return " ".join(advice) or "Looking for a face."

@@ -2,10 +2,6 @@
 
 from dataclasses import dataclass
 
-from lipedge.core.frame import Pixels
-from lipedge.crops.activity import RATE
-from lipedge.reader import LipReader
-
 
 @dataclass(frozen=True, slots=True)
 class Added:
@@ -29,7 +25,3 @@ class Failed:
 
 
 Outcome = Added | Known | Failed
-
-
-def store(reader: LipReader, text: str | None, crops: Pixels) -> Added:
-    return Added(text, reader.add_take(text, crops), len(crops) / RATE)

@@ -10,12 +10,13 @@ import numpy as np
 from lipedge.control.teaching import TALK_PIECE
 from lipedge.core.errors import LipedgeError, NoFaceError, TakeError
 from lipedge.core.frame import Pixels
+from lipedge.crops.activity import RATE
 from lipedge.files.clips import Clip
-from lipedge.profiles import Profile, phrase_key, phrase_text
+from lipedge.profiles import phrase_text
 from lipedge.profiles.rows import digest
 from lipedge.reader import LipReader
 from lipedge.sources import between, open_clip
-from lipedge.tools.teach.outcomes import Failed, Known, Outcome, store
+from lipedge.tools.teach.outcomes import Added, Failed, Known, Outcome
 
 log = logging.getLogger(__name__)
 
@@ -23,15 +24,14 @@ log = logging.getLogger(__name__)
 class TableTeacher:
     """Each take is on the disk before the next row is read, and none is added twice.
 
-    So a run that was cut short, or a table that has grown, is simply taught again.
+    So a run that was cut short, or a table that has grown, is simply taught again, even by
+    two programs at once.
     """
 
-    def __init__(self, reader: LipReader, profile: Profile, fps: float, rotate: int = 0) -> None:
+    def __init__(self, reader: LipReader, fps: float, rotate: int = 0) -> None:
         self._reader = reader
+        self._editor = reader.controller.taught().named().editor
         self._fps, self._rotate = fps, rotate
-        self._known: dict[str, list[Known]] = {}  # by the crops' digest
-        for take in profile.takes():
-            self._known.setdefault(take.digest, []).append(Known(take.text, take.id))
 
     def teach(self, clip: Clip) -> Iterator[Outcome]:
         """A bad clip is an outcome. A profile that cannot be written is an error."""
@@ -47,19 +47,19 @@ class TableTeacher:
             yield self._add(text, crops)
 
     def _add(self, text: str | None, crops: Pixels) -> Outcome:
-        same_video = self._known.setdefault(digest(crops), [])
-        for known in same_video:
-            if phrase_key(known.text or "") == phrase_key(text or ""):
-                return known
-        added = store(self._reader, text, crops)
-        if same_video:
+        number, new = self._editor.add_take_once(text, crops)
+        own = digest(crops)
+        same_video = [take for take in self._editor.profile.takes() if take.digest == own]
+        if not new:
+            spelling = next((take.text for take in same_video if take.id == number), text)
+            return Known(spelling, number)
+        if others := [take.id for take in same_video if take.id != number]:
             log.warning(
                 "takes %d and %d are the same video with different texts. Remove the wrong one.",
-                same_video[0].take,
-                added.take,
+                others[0],
+                number,
             )
-        same_video.append(Known(text, added.take))
-        return added
+        return Added(text, number, len(crops) / RATE)
 
     def _crops(self, clip: Clip, start: float | None, end: float | None) -> Pixels:
         return self._reader.take_from(

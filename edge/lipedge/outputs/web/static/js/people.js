@@ -62,9 +62,11 @@ async function upload(file, name) {
     referrerPolicy: "same-origin", // Without it, some browsers send "null" as the origin.
   });
   if (!response.ok) throw new Error(await response.text());
-  const { name: stored } = await response.json();
+  const { name: stored, damaged } = await response.json();
   closeSheets();
-  toast(`${stored} is imported.`, () => use([stored]), "Use it");
+  const names = [...new Set(damaged.map((take) => take.name))].join(", ");
+  const damage = names && ` Damaged, and left out: ${names}.`;
+  toast(`${stored} is imported.${damage}`, () => use([stored]), "Use it");
 }
 
 onSubmit(byId("add-person"), ({ name }) =>

@@ -2,7 +2,7 @@
 
 import { bookRequest, device } from "../device.js";
 import { byId, fill, icon, make, matches, onSubmit, setText, words } from "../dom.js";
-import { attempt, toast } from "../notices.js";
+import { asSentence, attempt, toast } from "../notices.js";
 import { goTo } from "../sheets.js";
 import { currentView, onView } from "../views.js";
 import { openEditor } from "./edit.js";
@@ -94,7 +94,14 @@ function badTake(take) {
   return make("li", {}, warning(`${text} Delete it, and record another.`), replay);
 }
 
-function advice({ text, phrases, take }) {
+function damagedTake({ id, name }) {
+  const onclick = () => attempt(() => bookRequest("remove_take", { take: id }));
+  const text = asSentence(`${name} is damaged, and is left out. Record another.`);
+  return make("li", {}, warning(text), make("button.link.small", { onclick }, "Delete it"));
+}
+
+function advice({ text, phrases, take, damaged }) {
+  if (damaged) return damagedTake(damaged);
   if (take) return badTake(take);
   const onclick = () => openRecorder(phrases.map((id) => ({ id, more: 1 })));
   const again = phrases.length && make("button.link.small", { onclick }, "Record again");
@@ -135,8 +142,9 @@ function renderGroups(phrases) {
 
 function render() {
   if (currentView() !== "teach") return;
-  const { phrases, negatives } = device.book;
-  const { forecast, warnings } = currentReview();
+  const { phrases, negatives, damaged } = device.book;
+  const { forecast, warnings: ofReview } = currentReview();
+  const warnings = [...damaged.map((take) => ({ damaged: take })), ...ofReview.map(located)];
   const many = phrases.length >= MANY;
   const query = many ? byId("search").value.trim() : "";
   renderGroups(phrases);
@@ -156,7 +164,7 @@ function render() {
   const missing = listed.filter(lacksTakes).length;
   setText(byId("record-missing"), missing > 1 && `Record the ${missing} that need takes`);
   byId("record-missing").onclick = () => recordMissing(listed);
-  fill(byId("forecast"), [{ forecast, warnings: warnings.map(located) }], overview);
+  fill(byId("forecast"), [{ forecast, warnings }], overview);
   byId("forecast").hidden = Boolean(query) || (!forecast && !warnings.length);
   const notCommands = reviewed({ id: null, text: null, takes: negatives });
   fill(byId("negatives"), phrases.length && !query ? [notCommands] : [], negativesCard);
