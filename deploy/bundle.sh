@@ -44,7 +44,7 @@ python3 -m uv build --quiet --wheel --no-create-gitignore --out-dir "$draft/whee
 python3 -m lipedge fetch >/dev/null
 cached=$(python3 -c "from lipedge.tracking.models import models_folder as f; print(f())")
 python3 -m lipedge fetch --from "$cached" --output "$draft/tracker" >/dev/null
-voices=$(python3 -c "from lipedge.outputs.speech.voice_files import voices_folder as f; print(f())")
+voices=$(python3 -c "from lipedge.outputs.speech.piper import voices_folder as f; print(f())")
 if compgen -G "$voices/*.onnx" >/dev/null; then
     cp -rL "$voices" "$draft/voices"
 else

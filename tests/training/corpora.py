@@ -4,7 +4,7 @@ import dataclasses
 
 from lipedge.demo import DrawnSpeaker
 from lipedge.files.clips import read_clips
-from lipedge.tools.record.clip_writer import ClipWriter
+from lipedge.tools.record.capture import ClipWriter
 from lipedge_training.settings import defaults
 from lipedge_training.split import split_clips
 

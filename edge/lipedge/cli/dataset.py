@@ -13,8 +13,7 @@ import typer
 from lipedge.cli import options
 from lipedge.cli.output import stdout
 from lipedge.core.errors import DatasetError
-from lipedge.files.clips import Clip, read_clips
-from lipedge.files.clips_writer import write_table
+from lipedge.files.clips import Clip, read_clips, write_table
 from lipedge.tools.record.layout import TABLE_FILE, is_recorded
 from lipedge_training.discovery import PARTS, labelled_by_align, labelled_by_name
 

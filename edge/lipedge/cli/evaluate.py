@@ -172,7 +172,7 @@ def _progress(clips: Sequence[Clip], title: str, *, quiet: bool) -> Iterable[Cli
 
 
 def _default_split(clips: Sequence[Clip], table: Path) -> str:
-    """Never the training clips unless asked, since they would flatter a model."""
+    """Never the training clips unless asked, since a model scores too well on them."""
     splits = {clip.split for clip in clips} - {""}
     if splits and "test" not in splits:
         known = ", ".join(sorted(splits))

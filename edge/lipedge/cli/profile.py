@@ -10,12 +10,12 @@ import typer
 from lipedge import profiles
 from lipedge.cli import options, profile_check, profile_patterns
 from lipedge.cli.output import print_error, print_json, stdout
-from lipedge.cli.profile_words import (
+from lipedge.cli.profile_display import (
     NOT_A_COMMAND,
     Payload,
     Which,
-    carried,
     count,
+    describe_intent,
     parse_payload,
     summary,
     table_of,
@@ -150,7 +150,7 @@ def intent(
         profile.set_intent(old.id, name, value)
     else:
         profile.change_pattern(old.id, old.text, name, value)
-    stdout.print(f"{old.text}: {carried(name, value)}")
+    stdout.print(f"{old.text}: {describe_intent(name, value)}")
     if isinstance(old, Phrase) and not old.command:
         stdout.print("It is no command when said alone. Change that with `lipedge profile alone`.")
 
@@ -200,13 +200,13 @@ def remove(
     if not phrases and not take:
         raise typer.BadParameter("name a phrase, or a take with --take ID")
     profile = Profile.open(which)
-    # All are looked up first, so that a slip in one removes none.
+    # All are looked up first, so that a mistake in one removes nothing.
     contents, found = profile.contents(), [_find(profile, text) for text in phrases or []]
-    going = {each.id: each for each in found if isinstance(each, Phrase)}
+    removed = {each.id: each for each in found if isinstance(each, Phrase)}
     patterns = {each.id: each for each in found if isinstance(each, Pattern)}
     for pattern in contents.patterns:
-        if pattern.id not in patterns and (needed := going.keys() & pattern.phrases):
-            raise part_of_pattern(going[min(needed)].text, pattern)
+        if pattern.id not in patterns and (needed := removed.keys() & pattern.phrases):
+            raise part_of_pattern(removed[min(needed)].text, pattern)
     texts = {known.id: known.text or NOT_A_COMMAND for known in contents.takes}
     if unknown := set(take or []) - texts.keys() - set(contents.damaged_takes):
         raise NotInProfileError(f"the profile {profile.name} has no take {min(unknown)}")
@@ -216,8 +216,8 @@ def remove(
     for pattern in patterns.values():
         profile.remove_pattern(pattern.id)
         stdout.print(f"Removed the pattern {pattern.text}")
-    for phrase in going.values():
-        with suppress(NotInProfileError):  # An untaught part goes with its pattern.
+    for phrase in removed.values():
+        with suppress(NotInProfileError):  # An untaught part was removed with its pattern.
             profile.remove_phrase(phrase.id)
         stdout.print(f"Removed {phrase.text}, with {count(phrase.takes, 'take')}")
 
@@ -228,7 +228,7 @@ def delete(
 ) -> None:
     """Delete a profile, for good."""
     file = profiles.profile_path(which)
-    # A script means what it says, and has nobody to ask.
+    # A script has nobody to ask.
     if not yes and sys.stdin.isatty() and file.exists():
         typer.confirm(f"Delete {file}, with all of its takes?", abort=True, err=True)
     profiles.delete_profile(which)

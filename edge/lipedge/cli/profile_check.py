@@ -8,7 +8,7 @@ import typer
 
 from lipedge.cli import options
 from lipedge.cli.output import print_json, stdout
-from lipedge.cli.profile_words import Which, count, summary, table_of
+from lipedge.cli.profile_display import Which, count, summary, table_of
 from lipedge.control.learner import learn_now
 from lipedge.core.sensitivity import SENSITIVITY, threshold_for
 from lipedge.crops.features import DEFAULT_EMBEDDING

@@ -11,7 +11,7 @@ import typer
 
 from lipedge.cli import options
 from lipedge.cli.output import print_json, stdout
-from lipedge.cli.profile_words import Payload, Which, carried, parse_payload
+from lipedge.cli.profile_display import Payload, Which, describe_intent, parse_payload
 from lipedge.profiles import Contents, NotInProfileError, Pattern, Profile, SlotValue
 from lipedge.profiles.patterns import slot_name
 from lipedge.profiles.values import stored_json
@@ -140,7 +140,7 @@ def print_slots(contents: Contents, slots: Iterable[str]) -> None:
 def print_patterns(contents: Contents, patterns: Iterable[Pattern]) -> None:
     for each in patterns:
         state = "" if contents.is_readable(each) else " (cannot be read yet)"
-        stdout.print(f"{each.text}: {carried(each.intent, each.payload)}{state}")
+        stdout.print(f"{each.text}: {describe_intent(each.intent, each.payload)}{state}")
 
 
 def _phrase_and_value(profile: Profile, which: str, written: str) -> tuple[int, object]:

@@ -50,7 +50,7 @@ def command(*, config: Config = None, settings: Settings) -> None:
         if broker:
             from lipedge.outputs.mqtt.bridge import Bridge
 
-            # A car's broker may well start after we do. A file would be over by then.
+            # With a camera, the broker may start later. With a file, it must be there now.
             prefix = settings.home_assistant_prefix if settings.home_assistant else None
             bridge = Bridge(broker, controller, required=not frames.live, discovery_prefix=prefix)
             outputs.append(parts.enter_context(bridge))
@@ -126,7 +126,7 @@ def _style(*, json: bool, quiet: bool | None) -> Style:
 
 
 def _require_a_face(steps: Iterable[Sequence[Event]], name: str, mouths: MouthStream) -> None:
-    """Read to the end. A video that never shows a face is a mistake to report, not a silence."""
+    """Read to the end. A video that never shows a face is an error."""
     seen = False
     for event in (event for events in steps for event in events):
         seen |= isinstance(event, State) and event.state not in ("no_face", "camera_lost")

@@ -9,8 +9,8 @@ from lipedge.cli.output import stderr
 from lipedge.control.controller import Controller
 from lipedge.outputs.speech import piper
 from lipedge.outputs.speech.output import SpeechOutput
+from lipedge.outputs.speech.piper import DEFAULT_VOICE
 from lipedge.outputs.speech.voice import open_voice
-from lipedge.outputs.speech.voice_files import DEFAULT_VOICE
 from lipedge.outputs.web.address import Address
 from lipedge.settings import Settings
 from lipedge.sources import Source, browser

@@ -14,7 +14,7 @@ import typer
 from lipedge.cli import options
 from lipedge.cli.camera import open_camera
 from lipedge.cli.output import stderr
-from lipedge.cli.profile_words import count, parse_payload
+from lipedge.cli.profile_display import count, parse_payload
 from lipedge.cli.teach_display import TeachReport, TerminalPrompter, teach_command
 from lipedge.control.teaching import COUNTDOWN
 from lipedge.core.errors import LipedgeError
@@ -282,6 +282,6 @@ def _ask() -> list[str]:
     for line in itertools.takewhile(str.strip, lines):
         try:
             phrases.append(phrase_text(line))
-        except ProfileError as error:  # One slip must not cost the lines before it.
+        except ProfileError as error:  # The lines typed before it are kept.
             log.warning("%s", error)
     return phrases

@@ -12,15 +12,15 @@ from rich.progress import track
 
 from lipedge.cli.options import flag
 from lipedge.cli.output import at_terminal, print_error, print_json, stderr, stdout
-from lipedge.cli.profile_words import count, summary
+from lipedge.cli.profile_display import count, summary
 from lipedge.core.errors import LipedgeError
 from lipedge.files.clips import Clip
 from lipedge.profiles import Pattern, Profile, list_profiles, profiles_folder
 from lipedge.recognisers.phrases.review import Review
 from lipedge.settings import Settings, Topic
 from lipedge.sources import without_secrets
+from lipedge.tools.teach import Added, Failed, Known, Outcome
 from lipedge.tools.teach.lesson import TRIES
-from lipedge.tools.teach.outcomes import Added, Failed, Known, Outcome
 
 log = logging.getLogger(__name__)
 

@@ -1,4 +1,4 @@
-"""Reads `clips.csv`, the one dataset format."""
+"""Reads and writes `clips.csv`, the one dataset format."""
 
 import csv
 import io
@@ -7,19 +7,21 @@ import logging
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from lipedge.core.errors import DatasetError
+from lipedge.files.atomic import write_whole
 from lipedge.files.text import read_text
 
 log = logging.getLogger(__name__)
 
 _COLUMNS = ("path", "text", "speaker", "take", "split", "start", "end")
 _MAX_BYTES = 50_000_000
+_FORMULA_STARTS = ("=", "+", "-", "@")
 _MAX_TITLE_LINES = 20
-_SPILT = "SPILT"  # marks a row with too many cells; in capitals, so that no column has this name
+_EXTRA_CELLS = "EXTRA"  # a key that marks such a row; no column has a name in capitals
 _TOTAL = re.compile(
     r"(grand |sub-?)?(totals?|totale|sum|summe|gesamt|count|合计|合計)\W*", re.IGNORECASE
 )
@@ -93,7 +95,7 @@ def _rows(text: str, table: Path) -> Iterator[tuple[int, dict[str, str]]]:
             raise DatasetError(f"{table}, line {line}: {error}") from error
         row = dict(zip(header, cells, strict=False))
         if any(cells[named:]):
-            row[_SPILT] = delimiter
+            row[_EXTRA_CELLS] = delimiter
         if any(delimiter in cell and re.search("[\r\n]", cell) for cell in cells):
             raise DatasetError(f"{table}, line {line}: a quote is not closed on its line")
         if any(cells) and [cell.lower() for cell in cells] != header:
@@ -129,10 +131,10 @@ def _is_bare_name(cell: str) -> bool:
 
 
 def _clip(row: dict[str, str], folder: Path) -> Clip:
-    if _SPILT in row:
+    if _EXTRA_CELLS in row:
         raise ValueError(
             "more cells than the header has. "
-            f"Put double quotes around a text that holds {row[_SPILT]!r}."
+            f"Put double quotes around a text that holds {row[_EXTRA_CELLS]!r}."
         )
     if not row.get("path"):
         raise ValueError("the path is empty")
@@ -170,3 +172,63 @@ def _seconds(row: dict[str, str], column: str) -> float | None:
     if not re.fullmatch(r"\d*[.,]?\d+([eE][-+]?\d{1,2})?", cell):
         raise ValueError(f"the {column} {cell!r} is not a number of seconds, such as 1.5")
     return float(cell.replace(",", "."))
+
+
+def check_cell(text: str) -> str:
+    if text.startswith(_FORMULA_STARTS):
+        raise DatasetError(
+            f"{text!r} starts with {text[0]}, which a spreadsheet would run. Drop it."
+        )
+    return text
+
+
+def write_table(table: Path, clips: Sequence[Clip]) -> None:
+    """Paths are relative to the table, and only the columns that hold something are written."""
+    rows = [_cells(clip, table.parent) for clip in clips]
+    columns = [column for column in rows[0] if any(row[column] for row in rows)]
+    write_whole(table, _lines([columns, *([row[c] for c in columns] for row in rows)], ","))
+
+
+def _cells(clip: Clip, folder: Path) -> dict[str, str]:
+    path = Path(os.path.relpath(clip.path.parent.resolve() / clip.path.name, folder.resolve()))
+    labels = {
+        name: check_cell(getattr(clip, name)) for name in ("text", "speaker", "take", "split")
+    }
+    times = {"start": clip.start, "end": clip.end}
+    return {
+        "path": "./" * str(path).startswith(_FORMULA_STARTS) + path.as_posix(),
+        **labels,
+        **{name: "" if time is None else f"{time:.3f}" for name, time in times.items()},
+    }
+
+
+def open_table(table: Path, columns: Sequence[str]) -> list[Clip]:
+    """The clips so far of a table that is to grow, which is made if there is none."""
+    if not table.exists():
+        write_whole(table, _lines([columns], ","))
+    _, header, has_rows = _layout(table)
+    if missing := [column for column in columns if column not in header]:
+        raise DatasetError(f"{table} has no `{missing[0]}` column, so it cannot be added to")
+    return read_clips(table) if has_rows else []
+
+
+def append_row(table: Path, row: Mapping[str, str]) -> None:
+    """In the table's own layout, so that whatever was done to it in a spreadsheet stays."""
+    delimiter, header, _ = _layout(table)
+    with table.open("ab+") as file:
+        file.seek(-1, os.SEEK_END)
+        gap = b"" if file.read(1) in b"\r\n" else b"\n"
+        file.write(gap + _lines([[row.get(column, "") for column in header]], delimiter))
+
+
+def _layout(table: Path) -> tuple[str, list[str], bool]:
+    """The delimiter, the header, and whether anything follows it."""
+    lines = read_text(table, _MAX_BYTES, DatasetError).splitlines()
+    index, delimiter, header = _find_header(lines, table)
+    return delimiter, header, any(line.strip(f"{delimiter} ") for line in lines[index + 1 :])
+
+
+def _lines(rows: Iterable[Sequence[str]], delimiter: str) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(rows)
+    return text.getvalue().encode()

@@ -39,7 +39,7 @@ _STATES: dict[StateName, str] = {
 
 
 class Terminal:
-    """A `live` source's events are printed at once or never. A recording's all wait their turn.
+    """A `live` source's events are dropped if stdout is blocked. A recording's wait for it.
 
     `teach_command` gives the command line that adds takes to a profile, if one can.
     """

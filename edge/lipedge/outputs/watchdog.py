@@ -14,7 +14,7 @@ _INTERVAL = 0.5  # seconds, which suits any WatchdogSec from 1 up
 class Watchdog:
     """`address` is systemd's NOTIFY_SOCKET. See sd_notify(3).
 
-    Without `needs_frames`, a loop that turns is enough: no restart would bring a phone's camera.
+    Without `needs_frames`, a running loop is enough, as a restart cannot start a phone's camera.
     """
 
     def __init__(self, address: str, health: HealthCounters, *, needs_frames: bool = True) -> None:

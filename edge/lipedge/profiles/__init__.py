@@ -22,8 +22,7 @@ from lipedge.profiles.names import (
 )
 from lipedge.profiles.patterns import FixedPart, Pattern, SlotPart, SlotValue
 from lipedge.profiles.profile import Profile, Profiles, open_profiles
-from lipedge.profiles.spelling import phrase_key
-from lipedge.profiles.values import Phrase, PhraseRef, Take, is_pattern, phrase_text
+from lipedge.profiles.values import Phrase, PhraseRef, Take, is_pattern, phrase_key, phrase_text
 
 __all__ = [
     "DEFAULT_PROFILE",

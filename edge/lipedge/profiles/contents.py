@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from lipedge.profiles.patterns import FixedPart, Pattern, SlotValue
-from lipedge.profiles.spelling import phrase_key
-from lipedge.profiles.values import Phrase, Take
+from lipedge.profiles.values import Phrase, Take, phrase_key
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """The profile's file: its format, and safe transactions on it.
 
 Every transaction opens the file anew. Nothing is then stale when the file is replaced, any thread
-may call, and between changes the file is whole and alone on the disk.
+may call, and between changes the profile is one complete file.
 """
 
 import os
@@ -83,7 +83,7 @@ _HEADER = struct.Struct(">16s44xI4xI")  # SQLite's magic text, user_version and 
 
 # Closing any descriptor of a file drops all of the process's POSIX locks on it. So no thread may
 # read a header while another is in a transaction.
-_ONE_AT_A_TIME = threading.RLock()
+_FILE_LOCK = threading.RLock()
 
 
 class BusyError(ProfileError):
@@ -114,7 +114,7 @@ def writing(path: Path) -> Iterator[sqlite3.Connection]:
 def create(path: Path) -> None:
     """Make an empty profile, unless another program gets there first."""
     try:
-        with drafting(path) as draft, closing(sqlite3.connect(draft)) as database:
+        with creating_atomically(path) as draft, closing(sqlite3.connect(draft)) as database:
             database.executescript(_FORMAT_1)
             database.execute("BEGIN")
             _migrate(database)
@@ -137,9 +137,9 @@ def _migrate(database: sqlite3.Connection) -> None:
 
 
 @contextmanager
-def drafting(path: Path) -> Iterator[Path]:
+def creating_atomically(path: Path) -> Iterator[Path]:
     """Yield a private, empty file that becomes `path` once it is complete."""
-    with explained(path, "create"):
+    with translating_errors(path, "create"):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".lipedge-", dir=path.parent) as folder:
             draft = Path(folder, "draft")
@@ -173,7 +173,7 @@ def format_of(path: Path) -> int:
     """Read from the bytes, as SQLite may repair or tidy a file that it is merely asked about."""
     if path.exists() and not path.is_file():
         raise ProfileError(f"{path} is not a file, so it cannot be a profile")
-    with _ONE_AT_A_TIME, path.open("rb") as file:
+    with _FILE_LOCK, path.open("rb") as file:
         header = file.read(_HEADER.size)
     magic, version, application = _HEADER.unpack(header.ljust(_HEADER.size, b"\0"))
     if magic != b"SQLite format 3\0" or application != APPLICATION_ID:
@@ -183,7 +183,7 @@ def format_of(path: Path) -> int:
 
 
 @contextmanager
-def explained(path: Path, verb: str) -> Iterator[None]:
+def translating_errors(path: Path, verb: str) -> Iterator[None]:
     """Turn what the system and SQLite say into a cause and a next step."""
     failed = f"cannot {verb} the profile {path}"
     try:
@@ -191,33 +191,33 @@ def explained(path: Path, verb: str) -> Iterator[None]:
     except OSError as error:
         raise ProfileError(f"{failed}: {error.strerror}") from error
     except (sqlite3.Error, UnicodeDecodeError) as error:
-        said = str(error)  # Python 3.10 gives no error code.
-        if "is locked" in said:
+        text = str(error)  # Python 3.10 gives no error code.
+        if "is locked" in text:
             raise BusyError(f"{failed}: another program is holding it") from error
-        read_only = "readonly" in said or "unable to open" in said
+        read_only = "readonly" in text or "unable to open" in text
         # With only the folder read-only, SQLite cannot delete the journal and reports an I/O error.
-        locked_in = "I/O error" in said and not os.access(journal(path).parent, os.W_OK)
+        locked_in = "I/O error" in text and not os.access(journal(path).parent, os.W_OK)
         if (read_only or locked_in) and journal(path).exists():
             cause = (
                 f"a change was interrupted, and its journal {journal(path)} cannot be applied on "
                 "a read-only disk. Make both files and their folder writable, or copy both to a "
                 "folder that is. Do not delete the journal"
             )
-        elif "disk is full" in said or "I/O error" in said:
+        elif "disk is full" in text or "I/O error" in text:
             cause = "the disk is full or failing. What was taught before is kept"
         elif read_only:
             cause = "the file or its folder is read-only"
         else:
-            raise DamagedProfileError(path, ascii(said[:80])[1:-1]) from error
+            raise DamagedProfileError(path, ascii(text[:80])[1:-1]) from error
         raise ProfileError(f"{failed}: {cause}.") from error
 
 
 @contextmanager
 def _connected(path: Path, wait: float, verb: str) -> Iterator[sqlite3.Connection]:
-    if not _ONE_AT_A_TIME.acquire(timeout=wait):
+    if not _FILE_LOCK.acquire(timeout=wait):
         raise BusyError(f"cannot {verb} the profile {path}: another thread is holding it")
     try:
-        with explained(path, verb):
+        with translating_errors(path, verb):
             _check_format(path)
             # `rw` never creates a file, and falls back to reading where writing is not allowed.
             address = f"{path.as_uri()}?mode=rw"
@@ -226,7 +226,7 @@ def _connected(path: Path, wait: float, verb: str) -> Iterator[sqlite3.Connectio
             ) as opened:
                 yield opened
     finally:
-        _ONE_AT_A_TIME.release()
+        _FILE_LOCK.release()
 
 
 def _check_format(path: Path) -> None:

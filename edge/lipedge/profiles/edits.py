@@ -17,9 +17,8 @@ from lipedge.profiles.patterns import (
     split_words,
 )
 from lipedge.profiles.rows import PatternRow, ValueRow
-from lipedge.profiles.spelling import phrase_key
 from lipedge.profiles.tables import Tables
-from lipedge.profiles.values import PhraseRef
+from lipedge.profiles.values import PhraseRef, phrase_key
 
 _FORMER_TEXTS = 10  # kept for each phrase
 

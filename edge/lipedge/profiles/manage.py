@@ -28,7 +28,7 @@ _MAX_ROWS = 100_000  # ids that a rescue tries; the count that it reads may be d
 def delete_profile(profile: NameOrPath, *, folder: Path | None = None) -> None:
     """A damaged or newer profile can be deleted too, but not some other file named by mistake."""
     path = _existing(profile, folder)
-    with database.explained(path, "delete"):
+    with database.translating_errors(path, "delete"):
         if path.suffix != SUFFIX:
             database.format_of(path)
         journal = database.journal(path)
@@ -46,7 +46,7 @@ def rename_profile(old: NameOrPath, new: str, *, folder: Path | None = None) -> 
     target = path.with_name(name + path.suffix)
     if not is_path(old) and (alike := profile_path(name, folder)) != path:
         target = alike
-    with database.explained(path, "rename"):
+    with database.translating_errors(path, "rename"):
         database.move(path, target)
     remove_orphans()
     return target
@@ -56,9 +56,9 @@ def copy_profile(old: NameOrPath, new: NameOrPath, *, folder: Path | None = None
     """Copy as of one moment, even while the profile is being taught."""
     path, target = Profile.open(old, folder=folder).path, profile_path(new, folder)
     with (
-        database.drafting(target) as draft,
+        database.creating_atomically(target) as draft,
         database.reading(path) as original,
-        database.explained(target, "create"),
+        database.translating_errors(target, "create"),
         closing(sqlite3.connect(draft)) as copy,
     ):
         original.execute("SELECT * FROM state")  # takes the lock, and waits for it within reason
@@ -69,52 +69,52 @@ def copy_profile(old: NameOrPath, new: NameOrPath, *, folder: Path | None = None
 def rescue_profile(old: NameOrPath, new: NameOrPath, *, folder: Path | None = None) -> Profile:
     """Make a new profile of everything that can still be read from a damaged one."""
     path, target = _existing(old, folder), profile_path(new, folder)
-    with database.drafting(target) as draft:
+    with database.creating_atomically(target) as draft:
         draft.unlink()
         database.create(draft)
-        with database.reading(path) as damaged, database.writing(draft) as sound:
+        with database.reading(path) as damaged, database.writing(draft) as rescued:
             damaged.execute("PRAGMA writable_schema = ON")  # lets SQLite read a file cut short
-            _carry_over(Tables(damaged, path), Tables(sound, draft), path)
+            _copy_readable_rows(Tables(damaged, path), Tables(rescued, draft), path)
     return Profile.open(target)
 
 
-def _carry_over(damaged: Tables, sound: Tables, path: Path) -> None:
+def _copy_readable_rows(damaged: Tables, rescued: Tables, path: Path) -> None:
     """Row by row, so that one bad page hides no others. Every row keeps its id."""
     try:
-        with database.explained(path, "read"):
+        with database.translating_errors(path, "read"):
             tables = (damaged.phrases, damaged.takes, damaged.values, damaged.patterns)
             ids = [table.ids_given() for table in tables]
     except DamagedProfileError as error:
         raise ProfileError(f"nothing can be read from {path}") from error
 
     def phrase(number: int) -> None:
-        sound.phrases.put(number, damaged.phrases.get(number))
+        rescued.phrases.put(number, damaged.phrases.get(number))
         # If its settings are damaged, it must not turn from a value into a command.
-        sound.settings.put(number, SettingsRow(command=0))
-        sound.settings.put(number, damaged.settings_of(number))
+        rescued.settings.put(number, SettingsRow(command=0))
+        rescued.settings.put(number, damaged.settings_of(number))
 
     def take(number: int) -> None:
         row = damaged.takes.get(number)
         if row.phrase is not None:
-            sound.phrases.get(row.phrase)
-        sound.add_take(row, pack(damaged.crops(number)), number)
+            rescued.phrases.get(row.phrase)
+        rescued.add_take(row, pack(damaged.crops(number)), number)
 
     def value(number: int) -> None:
         row = damaged.values.get(number)
-        sound.phrases.get(row.phrase)
-        sound.values.put(number, row)
+        rescued.phrases.get(row.phrase)
+        rescued.values.put(number, row)
 
     def pattern(number: int) -> None:
         row = damaged.patterns.get(number)
         for part in pattern_of(number, row).phrases:
-            sound.phrases.get(part)
-        sound.patterns.put(number, row)
+            rescued.phrases.get(part)
+        rescued.patterns.put(number, row)
 
     for numbers, copy in zip(ids, (phrase, take, value, pattern), strict=True):
         lost = []
         for number in numbers[:_MAX_ROWS]:
             try:
-                with database.explained(path, "read"):
+                with database.translating_errors(path, "read"):
                     copy(number)
             except (DamagedProfileError, DamagedTakeError):
                 lost.append(f"{copy.__name__} {number}")
@@ -126,7 +126,7 @@ def _carry_over(damaged: Tables, sound: Tables, path: Path) -> None:
 
 def _existing(profile: NameOrPath, folder: Path | None) -> Path:
     path = profile_path(profile, folder)
-    with database.explained(path, "open"):
+    with database.translating_errors(path, "open"):
         if not path.exists():
             raise missing_error(profile, folder)
     return path

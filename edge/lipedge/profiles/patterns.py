@@ -9,8 +9,7 @@ from typing import Any
 
 from lipedge.profiles.errors import ProfileError
 from lipedge.profiles.rows import PatternRow
-from lipedge.profiles.spelling import phrase_key
-from lipedge.profiles.values import MAX_TEXT, is_pattern, plain_text
+from lipedge.profiles.values import MAX_TEXT, is_pattern, phrase_key, plain_text
 
 MAX_PARTS = 12
 MAX_SLOT_NAME = 32  # characters

@@ -22,9 +22,8 @@ from lipedge.profiles.names import (
     profile_path,
 )
 from lipedge.profiles.patterns import Pattern, SlotValue, pattern_of, slot_name
-from lipedge.profiles.spelling import phrase_key
 from lipedge.profiles.tables import Tables
-from lipedge.profiles.values import Phrase, PhraseRef, Take, phrase_text
+from lipedge.profiles.values import Phrase, PhraseRef, Take, phrase_key, phrase_text
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +38,7 @@ class Profile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.name = path.stem
-        self._stamp: object = None  # what the file last said of its revision
+        self._stored_revision: object = None  # as last read from the file
         self._changes = 0  # made through this object
         self._suspects: frozenset[int] = frozenset()  # takes whose crops were found damaged
         self._warned: set[int] = set()
@@ -50,7 +49,7 @@ class Profile:
     ) -> "Profile":
         """Open a profile by name or path, and check the whole file. `folder` holds the names."""
         path = profile_path(profile, folder)
-        with database.explained(path, "open"):
+        with database.translating_errors(path, "open"):
             missing = not path.exists()
         if missing and not create:
             raise missing_error(profile, folder)
@@ -73,12 +72,20 @@ class Profile:
             return 0
         try:
             with database.reading(self.path, wait=0) as opened:
-                self._stamp = opened.execute("SELECT revision FROM state").fetchone()
+                self._stored_revision = opened.execute("SELECT revision FROM state").fetchone()
         except database.BusyError:
-            pass  # The rest must do until the file is free.
+            pass  # Until the file is free, its size and time show any change.
         except ProfileError:
-            self._stamp = None
-        return hash((self._stamp, self._changes, status.st_ino, status.st_size, status.st_ctime_ns))
+            self._stored_revision = None
+        return hash(
+            (
+                self._stored_revision,
+                self._changes,
+                status.st_ino,
+                status.st_size,
+                status.st_ctime_ns,
+            )
+        )
 
     def contents(self) -> Contents:
         """The phrases, takes, slots and patterns of one moment."""
@@ -104,7 +111,7 @@ class Profile:
     def damaged_takes(self) -> dict[int, str | None]:
         """The phrase of each, by the take's id. None if it had none, or if that is lost too."""
         with self._reading() as tables:
-            contents, stored = tables.contents(self._suspects), tables.takes.sound()
+            contents, stored = tables.contents(self._suspects), tables.takes.with_damaged()
         texts = {n: contents.phrases[r.phrase].text for n, r in stored.items() if r and r.phrase}
         return {take: texts.get(take) for take in contents.damaged_takes}
 

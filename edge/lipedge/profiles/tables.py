@@ -30,7 +30,6 @@ from lipedge.profiles.rows import (
     checksum,
     unpack,
 )
-from lipedge.profiles.spelling import phrase_key
 from lipedge.profiles.values import (
     MAX_PATTERNS,
     MAX_PHRASES,
@@ -38,6 +37,7 @@ from lipedge.profiles.values import (
     MAX_VALUES,
     Phrase,
     PhraseRef,
+    phrase_key,
     phrase_text,
 )
 
@@ -57,7 +57,7 @@ class Table(Generic[RowT]):
     def all(self) -> dict[int, RowT]:
         return {cells[0]: self._checked(cells) for cells in self._select("ORDER BY id")}
 
-    def sound(self) -> dict[int, RowT | None]:
+    def with_damaged(self) -> dict[int, RowT | None]:
         """Like `all`, with None for a damaged row."""
         return {cells[0]: self._parsed(cells) for cells in self._select("ORDER BY id")}
 
@@ -134,7 +134,7 @@ class Tables:
         """The crops of the takes in `suspects` are checked, and no others."""
         rows, settings = self.phrases.all(), self.settings.all()
         values, patterns = self.values.all().values(), self.all_patterns()
-        stored = self.takes.sound()
+        stored = self.takes.with_damaged()
         texts: dict[int | None, str | None] = {None: None} | {n: r.text for n, r in rows.items()}
         used = {row.phrase for row in values} | {n for each in patterns for n in each.phrases}
         if (used | {row.phrase for row in stored.values() if row}) - texts.keys():
@@ -215,7 +215,7 @@ class Tables:
         self._run("SELECT revision FROM state")
         packed = self._run("SELECT take, checksum, CAST(pixels AS BLOB) FROM crops")
         whole = {take for take, stated, pixels in packed if zlib.crc32(pixels or b"") == stated}
-        takes = self.takes.sound().keys()
+        takes = self.takes.with_damaged().keys()
         if whole - takes and not takes - whole:
             raise DamagedProfileError(self._path, "some crops belong to no take")
         return takes - whole

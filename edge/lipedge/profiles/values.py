@@ -1,4 +1,4 @@
-"""What a profile holds, and the limits on it."""
+"""What a profile holds, the limits on it, and which spellings are the same phrase."""
 
 import itertools
 import json
@@ -12,7 +12,6 @@ import numpy as np
 
 from lipedge.core.frame import Pixels
 from lipedge.profiles.errors import ProfileError
-from lipedge.profiles.spelling import phrase_key
 
 MAX_PHRASES = 200
 MAX_TAKES = 2000
@@ -25,6 +24,11 @@ MAX_PAYLOAD = 2048  # bytes of JSON
 MAX_PAYLOAD_DEPTH = 16
 MAX_TAKE_SECONDS = 30.0
 MAX_TAKE_BYTES = 16_000_000
+
+# Unicode counts these as punctuation, but people say them: "room #1", "50%", "R&B".
+_SPOKEN = "#%&*/@§‰"
+_APOSTROPHES = re.compile("[\u2018\u2019\u02bc]")
+_VARIATION_SELECTORS = re.compile("[\ufe00-\ufe0f]")
 
 PhraseRef = int | str  # a phrase's id, or any spelling of its text
 
@@ -50,6 +54,32 @@ class Take:
     taught: datetime
     digest: str  # of the crops: unlike the id, it tells takes apart when the file is replaced
     phrase: int | None = None  # the id of the phrase that has `text`
+
+
+def phrase_key(text: str) -> str:
+    """Equal for spellings that differ only in case, spacing, punctuation or invisible marks."""
+    visible = "".join(sign for sign in text if unicodedata.category(sign) != "Cf")
+    plain = unicodedata.normalize("NFC", _VARIATION_SELECTORS.sub("", visible)).lower()
+    padded = _APOSTROPHES.sub("'", f" {plain} ")
+    signs = zip(padded, padded[1:], padded[2:], strict=False)
+    words = "".join(
+        sign if _is_significant(before, sign, after) else " " for before, sign, after in signs
+    )
+    # Chinese and Japanese put no space where a comma is left out.
+    return re.sub(r"(?<=(.)) (?=(.))", _space_between, " ".join(words.split()))
+
+
+def _is_significant(before: str, sign: str, after: str) -> bool:
+    if not unicodedata.category(sign).startswith("P") or sign in _SPOKEN:
+        return True
+    if sign in "'-" and before.isalnum() and after.isalnum():  # "we'll" is not "well"
+        return True
+    in_number = sign in "-." or (sign in ",:" and before.isdigit())  # -5, .5, 1,5 and 7:30
+    return in_number and after.isdigit() and not before.isalpha()
+
+
+def _space_between(space: re.Match[str]) -> str:
+    return "" if all(unicodedata.east_asian_width(sign) == "W" for sign in space.groups()) else " "
 
 
 def plain_text(text: str, noun: str, limit: int) -> str:

@@ -4,11 +4,10 @@ import threading
 import numpy as np
 import pytest
 
-from lipedge.outputs.speech import voice_files
-from lipedge.outputs.speech.loudspeaker import Loudspeaker
-from lipedge.outputs.speech.piper import Piper, Sound
+from lipedge.outputs.speech import piper
+from lipedge.outputs.speech.output import Loudspeaker
+from lipedge.outputs.speech.piper import DEFAULT_VOICE, Piper, Sound, SpeechError, fetch_voice
 from lipedge.outputs.speech.voice import MAX_LETTERS, Voice, open_voice
-from lipedge.outputs.speech.voice_files import DEFAULT_VOICE, SpeechError, fetch_voice
 from tests.waiting import PATIENCE, until
 
 
@@ -89,7 +88,7 @@ def test_download_with_another_hash_is_not_kept(tmp_path, monkeypatch):
     hub = pytest.importorskip("huggingface_hub")
     (other := tmp_path / "other").write_text("another file")
     monkeypatch.setattr(hub, "hf_hub_download", lambda *_, **__: other)
-    monkeypatch.setenv(voice_files.FOLDER_VARIABLE, str(tmp_path / "voices"))
+    monkeypatch.setenv(piper.FOLDER_VARIABLE, str(tmp_path / "voices"))
     with pytest.raises(SpeechError, match="not the file"):
         fetch_voice(DEFAULT_VOICE)
     assert not list((tmp_path / "voices").iterdir())

@@ -5,8 +5,8 @@ from lipedge import Frame, LipReader, Profile, Source, Utterance
 from lipedge.core.errors import TakeError
 from lipedge.demo import DrawnSpeaker
 from lipedge.sources import Outage
+from lipedge.tools.teach import Added, Failed
 from lipedge.tools.teach.lesson import TRIES, Lesson, SourceEndedError
-from lipedge.tools.teach.outcomes import Added, Failed
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Keeps a broker supplied, from a thread of its own. An event goes at once or never."""
+"""Publishes events to a broker from a thread of its own. One that cannot go at once is dropped."""
 
 import json
 import logging
@@ -46,10 +46,10 @@ class Bridge:
         self._discovery_due = 0.0
         self._health = controller.health
         self._health.mqtt_connected = False
-        # By the wall clock, which unlike the monotonic one runs on while a device sleeps.
+        # By the wall clock, since the monotonic one stops while a device is suspended.
         self._outbox: deque[tuple[float, Event]] = deque(maxlen=1024)
         self._state: State | None = None
-        self._trouble: str | None = None
+        self._last_error: str | None = None
         self._first_attempt: Future[None] = Future()
         self._wake = threading.Event()
         self._closing = threading.Event()
@@ -78,10 +78,10 @@ class Bridge:
             try:
                 with closing(Connection(self._broker, self._on_command)) as connection:
                     connection.open()
-                    self._note_connected()
-                    self._supply(connection)
+                    self._on_connected()
+                    self._publish_until_closed(connection)
             except MqttError as error:
-                self._note_trouble(error)
+                self._on_error(error)
             self._health.mqtt_connected = False
             self._controller.send(commands.Disconnect(), self)
             steady = time.monotonic() - began > STATISTICS_INTERVAL
@@ -90,7 +90,7 @@ class Bridge:
             while self._outbox and _is_stale(self._outbox[0][0]):
                 self._discard(self._outbox.popleft()[1])
 
-    def _supply(self, connection: Connection) -> None:
+    def _publish_until_closed(self, connection: Connection) -> None:
         if self._state:  # A restarted broker has forgotten it.
             self._send(connection, self._state)
         statistics_due = self._discovery_due = 0.0
@@ -159,21 +159,21 @@ class Bridge:
         else:
             self._controller.send(command, self).add_done_callback(_warn_of_failure)
 
-    def _note_connected(self) -> None:
+    def _on_connected(self) -> None:
         self._health.mqtt_connected = True
-        self._trouble = None
+        self._last_error = None
         log.info("MQTT: connected to %s as %s", self._broker, self._broker.topic)
         if not self._first_attempt.done():
             self._first_attempt.set_result(None)
 
-    def _note_trouble(self, error: MqttError) -> None:
-        trouble = f"cannot use the MQTT broker {self._broker}: {error}"
+    def _on_error(self, error: MqttError) -> None:
+        message = f"cannot use the MQTT broker {self._broker}: {error}"
         if self._required and not self._first_attempt.done():
             self._closing.set()
-            self._first_attempt.set_exception(MqttError(trouble))
-        elif trouble != self._trouble:
-            self._trouble = trouble
-            log.warning("%s. Events are discarded until it answers.", trouble)
+            self._first_attempt.set_exception(MqttError(message))
+        elif message != self._last_error:
+            self._last_error = message
+            log.warning("%s. Events are discarded until it answers.", message)
 
 
 def _is_stale(made: float) -> bool:

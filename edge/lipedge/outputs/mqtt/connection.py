@@ -1,4 +1,4 @@
-"""One connection to a broker. It is never reopened, so nothing unsent can outlive it."""
+"""One connection to a broker. It is never reopened, so unsent messages are dropped with it."""
 
 import queue
 import socket
@@ -20,8 +20,8 @@ MAX_AGE = 2  # seconds that an event may wait here, for an answer, or in the bro
 
 _CONNECT_SECONDS = 5.0
 _KEEPALIVE = 5  # seconds. The broker sends the will after one and a half of these.
-_MAX_PACKET = 4096  # bytes. The broker keeps larger ones from us.
-_SETTLED = 10.0  # seconds
+_MAX_PACKET = 4096  # bytes. The broker does not send us larger ones.
+_ID_CLASH_SECONDS = 10.0  # A connection that is closed this soon may share its id.
 _WITH_WILL = 0x04
 
 
@@ -96,7 +96,7 @@ class Connection:
         return not self._answers.empty()
 
     def close(self) -> None:
-        """The will says "offline" for us, whether or not the broker hears this."""
+        """The broker publishes the last will, "offline", whether or not it receives this."""
         self._client.disconnect(ReasonCode(PacketTypes.DISCONNECT, identifier=_WITH_WILL))
         self._client.loop_stop()
 
@@ -117,8 +117,8 @@ class Connection:
 
     def _on_disconnect(self) -> None:
         cause = "it closed the connection"
-        # Devices with one id keep ousting each other, and Mosquitto does not say so.
-        if self._opened is not None and time.monotonic() - self._opened < _SETTLED:
+        # Two devices with one id keep disconnecting each other, and Mosquitto does not say so.
+        if self._opened is not None and time.monotonic() - self._opened < _ID_CLASH_SECONDS:
             cause += f". If another device is {self._broker.topic} too, give each its own --name"
         self._answers.put(MqttError(cause))
 

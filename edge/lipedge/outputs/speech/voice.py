@@ -6,12 +6,18 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 
 from lipedge.outputs.speech import piper
-from lipedge.outputs.speech.piper import Piper, Sound
-from lipedge.outputs.speech.voice_files import DEFAULT_VOICE, SpeechError, check_voice, fetch_voice
+from lipedge.outputs.speech.piper import (
+    DEFAULT_VOICE,
+    Piper,
+    Sound,
+    SpeechError,
+    check_voice,
+    fetch_voice,
+)
 
 MAX_LETTERS = 1000
 
-_MAX_KEPT_BYTES = 64_000_000  # about a thousand short phrases
+_MAX_CACHE_BYTES = 64_000_000  # about a thousand short phrases
 _MAX_WAITING = 16
 
 Synthesiser = Callable[[str], Sound]
@@ -24,8 +30,8 @@ class Voice:
         self._load = load
         self._synthesiser: Synthesiser | None = None
         self._changed = threading.Condition()
-        self._kept: OrderedDict[str, Sound] = OrderedDict()
-        self._asked: deque[tuple[str, Future[Sound]]] = deque()
+        self._cache: OrderedDict[str, Sound] = OrderedDict()
+        self._requests: deque[tuple[str, Future[Sound]]] = deque()
         self._to_prepare: deque[str] = deque()
         self._closed = False
         self._thread = threading.Thread(target=self._work, name="lipedge-voice", daemon=True)
@@ -35,22 +41,22 @@ class Voice:
         """Returns at once. For a text that was prepared, the future is done already."""
         future: Future[Sound] = Future()
         with self._changed:
-            if text in self._kept:
-                self._kept.move_to_end(text)
-                future.set_result(self._kept[text])
+            if text in self._cache:
+                self._cache.move_to_end(text)
+                future.set_result(self._cache[text])
             elif len(text) > MAX_LETTERS:
                 future.set_exception(SpeechError(f"the voice says at most {MAX_LETTERS} letters"))
-            elif len(self._asked) >= _MAX_WAITING:
+            elif len(self._requests) >= _MAX_WAITING:
                 future.set_exception(SpeechError("the voice has too much to say already"))
             else:
-                self._asked.append((text, future))
+                self._requests.append((text, future))
                 self._changed.notify()
         return future
 
     def prepare(self, texts: Iterable[str]) -> None:
         """Make these sounds in spare time, once the voice is in use. It replaces earlier lists."""
         with self._changed:
-            self._to_prepare = deque(text for text in texts if text not in self._kept)
+            self._to_prepare = deque(text for text in texts if text not in self._cache)
             self._changed.notify()
 
     def close(self) -> None:
@@ -72,21 +78,25 @@ class Voice:
     def _next_job(self) -> tuple[str, Future[Sound]] | None:
         with self._changed:
             self._changed.wait_for(
-                lambda: self._closed or self._asked or (self._synthesiser and self._to_prepare)
+                lambda: self._closed or self._requests or (self._synthesiser and self._to_prepare)
             )
             if self._closed:
                 return None
-            return self._asked.popleft() if self._asked else (self._to_prepare.popleft(), Future())
+            return (
+                self._requests.popleft()
+                if self._requests
+                else (self._to_prepare.popleft(), Future())
+            )
 
     def _make(self, text: str) -> Sound:
-        if text in self._kept:
-            return self._kept[text]
+        if text in self._cache:
+            return self._cache[text]
         self._synthesiser = self._synthesiser or self._load()
         sound = self._synthesiser(text)
         with self._changed:
-            self._kept[text] = sound
-            while sum(kept.samples.nbytes for kept in self._kept.values()) > _MAX_KEPT_BYTES:
-                self._kept.popitem(last=False)
+            self._cache[text] = sound
+            while sum(kept.samples.nbytes for kept in self._cache.values()) > _MAX_CACHE_BYTES:
+                self._cache.popitem(last=False)
         return sound
 
 

@@ -54,7 +54,7 @@ class Hub:
         self._sticky = sticky
         self._latest: dict[object, str] = {}
         self._history = history
-        # Replaced, never changed, so that a message goes to just those who had not been told it.
+        # Replaced, never changed, so that a new client does not get a sticky message twice.
         self._clients: tuple[_Client, ...] = ()
         self._loop: asyncio.AbstractEventLoop | None = None
         self._lock = threading.Lock()  # never held across a wait
@@ -86,7 +86,7 @@ class Hub:
         client = self._join(websocket.query_params.get("after"))
         tasks: list[asyncio.Task[Any]] = []
         try:
-            if greeting is not None:  # Made after joining, so that nothing falls between.
+            if greeting is not None:  # Made after joining, so that no change is missed.
                 client.post(json.dumps(greeting()))
             await websocket.accept()
             jobs = _write(websocket, client), _read(websocket, client, answer)

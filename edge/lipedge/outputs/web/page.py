@@ -21,8 +21,8 @@ from lipedge.control.controller import Controller
 from lipedge.core.events import Event, to_json
 from lipedge.core.frame import Frame
 from lipedge.outputs.speech.output import SpeechOutput
+from lipedge.outputs.speech.piper import SpeechError
 from lipedge.outputs.speech.voice import Voice
-from lipedge.outputs.speech.voice_files import SpeechError
 from lipedge.outputs.web.book import describe_review, describe_take, starter_lists
 from lipedge.outputs.web.camera import camera_routes
 from lipedge.outputs.web.hub import Fields, Hub
@@ -37,8 +37,8 @@ from lipedge.sources import Outage, Source
 SCHEMA = Path(__file__).with_name("events.schema.json")
 
 _FILES = {"/": STATIC / "index.html", "/bare": STATIC / "bare.html", f"/{SCHEMA.name}": SCHEMA}
-_TICK = 0.5  # seconds between looks for changes made elsewhere, as by `lipedge teach`
-_TICKS_A_BEAT = 4  # The page takes three missed beats for a dead connection.
+_TICK = 0.5  # seconds between checks for changes made elsewhere, as by `lipedge teach`
+_TICKS_A_HEARTBEAT = 4  # After three missed heartbeats, the page reconnects.
 _SCENE_SIDE = 480  # pixels
 _SCENE_QUALITY = 70
 _SMALL_TALK = "what a lovely morning"  # the drawn speaker's "not a command"
@@ -157,7 +157,7 @@ class Page:
             await self._updates.refresh()
             if not self._connections:
                 return
-            if tick % _TICKS_A_BEAT == 0:
+            if tick % _TICKS_A_HEARTBEAT == 0:
                 self._updates.publish_timed({"type": "beat"})
 
     async def _answer(self, page: str, fields: Fields) -> object:

@@ -32,35 +32,35 @@ class Preview:
     def __init__(self) -> None:
         self.route = WebSocketRoute("/preview", self._serve)
         self._watchers: tuple[asyncio.Event, ...] = ()
-        self._looking: asyncio.Task[None] | None = None
-        self._look: Callable[[], TrackingStatus | None] = lambda: None
+        self._refreshing: asyncio.Task[None] | None = None
+        self._get_status: Callable[[], TrackingStatus | None] = lambda: None
         self._frame_ends = 0.0, 0.0  # when the last two frames were done with
         self._picture = b""  # empty while no mouth is seen
-        self._sight = ""
+        self._hints = ""
 
     @property
     def watched(self) -> bool:
         """Whether pictures are being made."""
-        return self._looking is not None and not self._looking.done()
+        return self._refreshing is not None and not self._refreshing.done()
 
-    def show(self, look: Callable[[], TrackingStatus | None]) -> None:
+    def show(self, get_status: Callable[[], TrackingStatus | None]) -> None:
         """On the reading thread, after each frame. Its cost does not depend on the watchers.
 
-        `look` is called on the server's thread, and only while someone is watching.
+        `get_status` is called on the server's thread, and only while someone is watching.
         """
-        self._look = look
+        self._get_status = get_status
         self._frame_ends = self._frame_ends[1], time.monotonic()
 
-    async def _keep_looking(self) -> None:
+    async def _refresh(self) -> None:
         while self._watchers:
             await self._between_frames()
-            sight = self._look() or TrackingStatus(None, None, ())
-            self._picture = b"" if sight.crop is None else pack(sight.crop)
-            self._sight = json.dumps(
+            status = self._get_status() or TrackingStatus(None, None, ())
+            self._picture = b"" if status.crop is None else pack(status.crop)
+            self._hints = json.dumps(
                 {
-                    "hints": [{"name": hint, "advice": ADVICE[hint]} for hint in sight.hints],
-                    "faces": len(sight.faces),
-                    "mouth": sight.crop is not None,
+                    "hints": [{"name": hint, "advice": ADVICE[hint]} for hint in status.hints],
+                    "faces": len(status.faces),
+                    "mouth": status.crop is not None,
                 }
             )
             for watcher in self._watchers:
@@ -78,7 +78,7 @@ class Preview:
         fresh = asyncio.Event()
         self._watchers += (fresh,)
         if not self.watched:
-            self._looking = asyncio.create_task(self._keep_looking())
+            self._refreshing = asyncio.create_task(self._refresh())
         sending = asyncio.create_task(self._send(websocket, fresh))
         try:
             while (await websocket.receive())["type"] == "websocket.receive":
@@ -89,11 +89,11 @@ class Preview:
 
     async def _send(self, websocket: WebSocket, fresh: asyncio.Event) -> None:
         """A slow watcher skips pictures: none are kept for it."""
-        sight = picture = None
+        status = picture = None
         with suppress(WebSocketDisconnect, RuntimeError):  # the latter for a socket already closed
             while await fresh.wait():
                 fresh.clear()
-                if sight != self._sight:
-                    await websocket.send_text(sight := self._sight)
+                if status != self._hints:
+                    await websocket.send_text(status := self._hints)
                 if picture != self._picture:
                     await websocket.send_bytes(picture := self._picture)

@@ -99,7 +99,7 @@ class Server:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._uvicorn.force_exit = True  # Say goodbye to each client, but wait for none.
+        self._uvicorn.force_exit = True  # Close each connection, but wait for no client.
         self._uvicorn.should_exit = True
         self._thread.join(_CLOSE_SECONDS)
         self._listener.close()

@@ -46,7 +46,7 @@ class Updates:
                 self.publish_timed({"type": "line", "line": self._line(line), "correctable": ids})
 
     def publish_timed(self, message: Fields) -> None:
-        """By `sent`, a page that was frozen can tell that the message is no longer news."""
+        """By `sent`, a page that was suspended can tell that the message is old."""
         self.hub.publish(message | {"sent": time.time()})
 
     def greeting(self) -> Fields:

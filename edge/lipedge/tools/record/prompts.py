@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lipedge.core.errors import DatasetError
-from lipedge.files.clips_writer import append_row, check_cell, open_table
+from lipedge.files.clips import append_row, check_cell, open_table
 from lipedge.files.text import words_of
 from lipedge.tools.record.layout import TABLE_FILE, clip_path
 

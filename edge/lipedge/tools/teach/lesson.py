@@ -12,7 +12,7 @@ from lipedge.core.frame import Frame
 from lipedge.pipeline.tracking_status import ADVICE
 from lipedge.profiles import PhraseRef, Take
 from lipedge.sources import Source
-from lipedge.tools.teach.outcomes import Added, Failed, Outcome
+from lipedge.tools.teach import Added, Failed, Outcome
 
 TRIES = 3  # failures in a row, after which a phrase is given up
 _REPEAT_COUNTDOWN = 1.0  # seconds; a phrase that was just said needs no time to be read

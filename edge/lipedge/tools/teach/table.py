@@ -16,7 +16,7 @@ from lipedge.profiles import phrase_text
 from lipedge.profiles.rows import digest
 from lipedge.reader import LipReader
 from lipedge.sources import between, open_clip
-from lipedge.tools.teach.outcomes import Added, Failed, Known, Outcome
+from lipedge.tools.teach import Added, Failed, Known, Outcome
 
 log = logging.getLogger(__name__)
 

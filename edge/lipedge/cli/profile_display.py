@@ -1,4 +1,4 @@
-"""How `teach` and `profile` speak of a profile, and read a payload."""
+"""What `teach` and `profile` share: their arguments, and how a profile is printed."""
 
 import json
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ def parse_payload(text: str | None) -> object:
     return payload
 
 
-def carried(intent: str | None, payload: object) -> str:
+def describe_intent(intent: str | None, payload: object) -> str:
     return f"intent {intent or 'none'}, payload {payload_json(payload) or 'none'}"
 
 
