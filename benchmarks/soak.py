@@ -1,14 +1,17 @@
-"""Memory over two hours of video, streamed flat out through `lipedge run`. Needs Linux.
+"""Memory over time while `lipedge run` reads a long video, with its page open in Chromium.
 
 The video repeats a minute or so of real speech, with a hand, an empty scene, and talk that does
-not stop. Each reader takes some minutes.
+not stop. It is paced like a camera, so each reader takes as long as the video. Needs Linux.
 """
 
 import argparse
 import json
-import subprocess
+import os
+import re
 import sys
 import tempfile
+import time
+from dataclasses import dataclass
 from pathlib import Path
 
 import av
@@ -17,11 +20,24 @@ import numpy as np
 import psutil
 
 from benchmarks.material import speech, teach_sentences
+from tests.browser import PHONE, chromium
 from tests.footage import DATA, mouth_in, write_video
 from tests.mishaps import HIDING
+from tests.waiting import until
 
-WARM_UP = 600  # seconds of video
-TARGET_MEGABYTES = 5
+TARGET_MEGABYTES = 5  # of growth after the warm-up
+WARM_UP = 1 / 6  # of the run
+ROWS = 12
+
+
+@dataclass(frozen=True)
+class Sample:
+    minutes: float
+    megabytes: float  # resident, of the reader's process
+    threads: int
+    files: int
+    page_megabytes: float  # its JavaScript heap
+    page_nodes: int
 
 
 def one_round():
@@ -49,43 +65,76 @@ def repeated(short, path, seconds):
     return path
 
 
-def growth(name, video, *reads):
-    command = [sys.executable, "-m", "lipedge", "run", video, "--json", *reads]
-    sizes, sure = [], 0
-    with psutil.Popen(command, stdout=subprocess.PIPE) as process:
-        for event in map(json.loads, process.stdout):
-            sure += bool(event.get("text"))
-            if event["type"] == "utterance" and (size := process.memory_info().rss):
-                sizes.append((event["at"], size / 1e6))
-    if process.returncode:
-        sys.exit(f"{name}: lipedge run failed")
-    warm = max(size for at, size in sizes if at <= WARM_UP)
-    grown = max(size for _, size in sizes) - warm
+def sample(minutes, process, devtools):
+    devtools.send("HeapProfiler.collectGarbage")
+    page = {m["name"]: m["value"] for m in devtools.send("Performance.getMetrics")["metrics"]}
+    reader = process.memory_info().rss / 1e6, process.num_threads(), process.num_fds()
+    return Sample(minutes, *reader, page["JSHeapUsedSize"] / 1e6, int(page["Nodes"]))
+
+
+def soak(name, video, minutes, *reads):
+    """Print the memory over time, and return whether it stayed within the target."""
+    command = [sys.executable, "-m", "lipedge", "run", video, "--realtime", "--port", "0", *reads]
+    with (
+        tempfile.TemporaryFile("w+") as printed,
+        tempfile.NamedTemporaryFile() as log,
+        chromium() as browser,
+        psutil.Popen([*command, "--json"], stdout=printed, stderr=log) as process,
+    ):
+        try:
+            page = browser.new_context(**PHONE).new_page()
+            page.goto(
+                url := until(lambda: re.search(r"http://\S+/", Path(log.name).read_text()))[0]
+            )
+            devtools = page.context.new_cdp_session(page)
+            devtools.send("Performance.enable")
+            print(f"\n{name}\nminutes   MB  threads  files  page's MB  page's nodes")
+            samples, began = [], time.monotonic()
+            for due in np.linspace(0, minutes, ROWS + 1):
+                page.wait_for_timeout(1000 * max(began + 60 * due - time.monotonic(), 0))
+                samples.append(now := sample(due, process, devtools))
+                print(
+                    f"{due:7.1f} {now.megabytes:5.1f} {now.threads:7} {now.files:6} "
+                    f"{now.page_megabytes:10.1f} {now.page_nodes:13}",
+                    flush=True,
+                )
+            health = page.request.get(f"{url}health").json()
+            lines_shown = page.locator(".said, #history .words").count()
+        finally:
+            process.terminate()
+        process.wait()
+        printed.seek(0)
+        utterances = [event for event in map(json.loads, printed) if event["type"] == "utterance"]
+    if process.returncode or not lines_shown:
+        sys.exit(f"{name}: lipedge run failed, or its page showed nothing")
+    warm = max(each.megabytes for each in samples if each.minutes <= WARM_UP * minutes + 1e-6)
+    grown = max(each.megabytes for each in samples) - warm
     print(
-        f"{name}: {warm:.1f} MB after {WARM_UP // 60} minutes, and at most {grown:.1f} MB more in "
-        f"{sizes[-1][0] / 3600:.2f} hours; {sure} of {len(sizes)} utterances gave text",
-        flush=True,
+        f"{warm:.1f} MB after {WARM_UP * minutes:.1f} minutes, and at most {grown:.1f} MB more. "
+        f"{sum(bool(event['text']) for event in utterances)} of {len(utterances)} utterances gave "
+        f"text. {health['frames']} frames were read, and {health['dropped']} dropped."
     )
     return grown < TARGET_MEGABYTES
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--hours", type=float, default=2.0)
+    parser.add_argument("--minutes", type=float, default=60.0, help="for each reader")
     parser.add_argument("--only", choices=["grid", "profile"])
     arguments = parser.parse_args()
     if not DATA.is_dir():
         return print(f"skipped: no real video at {DATA}")
     with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
+        scratch, minutes = Path(folder), arguments.minutes
+        os.environ["LIPEDGE_PROFILES"] = folder  # Choices saved by the user's page must not apply.
         short = write_video(scratch / "round.mp4", one_round(), quality=23)
-        video = repeated(short, scratch / "long.mkv", arguments.hours * 3600)
+        video = repeated(short, scratch / "long.mkv", 60 * (minutes + 2))  # It outlasts the run.
         met = []
         if arguments.only != "profile":
-            met.append(growth("grid", video, "--model", "grid"))
+            met.append(soak("grid", video, minutes, "--model", "grid"))
         if arguments.only != "grid":
             profile = teach_sentences(scratch / "thirty.lipedge")
-            met.append(growth("30 taught phrases", video, "--profile", profile))
+            met.append(soak("30 taught phrases", video, minutes, "--profile", profile))
     if not all(met):
         sys.exit(f"missed the target: under {TARGET_MEGABYTES} MB")
 
