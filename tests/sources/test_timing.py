@@ -33,6 +33,11 @@ def test_frames_that_queued_before_reading_began_are_spread_out():
     assert times(arrivals) == pytest.approx(captured, abs=0.1)
 
 
+def test_frames_from_before_the_connection_do_not_speed_up_those_after():
+    captured = np.arange(200) / 25
+    assert times(np.maximum(captured, 2)) == pytest.approx(captured, abs=0.001)
+
+
 def test_frames_that_a_steady_camera_lost_leave_a_gap():
     captured = np.delete(np.arange(200) / 25, range(100, 115))
     assert times(captured)[104:] == pytest.approx(captured[104:], abs=0.001)

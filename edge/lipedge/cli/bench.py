@@ -169,6 +169,7 @@ def measure(
     region: options.Region = None,
     tracker: options.Tracker = "onnx",
     fps: options.Fps = DEFAULT_FPS,
+    rotate: options.Rotate = 0,
     output: Annotated[
         Path | None,
         typer.Option(
@@ -211,6 +212,7 @@ def measure(
         repeats=repeats,
         layers=layers,
         fps=fps,
+        rotate=rotate,
         clips=in_split(labelled, split) if split else labelled,
         mouth=mouth,
         region=region,
@@ -348,7 +350,11 @@ def _export(name: str, job: BenchJob, calibration: Path | None, folder: Path) ->
     from lipedge_export.targets import open_subject
 
     log.info("Exporting %s in %s", name, job.precision.upper())
-    clip_set = recordings.from_table(calibration, job.fps) if calibration else recordings.drawn()
+    clip_set = (
+        recordings.from_table(calibration, job.fps, rotate=job.rotate)
+        if calibration
+        else recordings.drawn()
+    )
     with open_subject(name, parse_mouth(job.mouth)) as subject:
         # No budget: what the precision costs in accuracy is for the report to show.
         export(subject, clip_set, ExportSettings(job.precision, budget=100.0), folder)

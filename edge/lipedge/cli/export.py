@@ -67,6 +67,7 @@ def command(
         ),
     ] = None,
     fps: options.Fps = DEFAULT_FPS,
+    rotate: options.Rotate = 0,
     judge: Annotated[
         str | None,
         typer.Option(metavar="MODEL", help="For `tracker`: the model that the gate reads with."),
@@ -94,7 +95,7 @@ def command(
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint="--mouth") from error
     require_free(output)
-    clip_set = open_calibration_set(calibration, fps, check_clips)
+    clip_set = open_calibration_set(calibration, fps, check_clips, rotate)
     with open_export_source(model, where, judge) as subject:
         report = export(
             subject, clip_set, ExportSettings(precision, ranges, budget, engine), output, steps

@@ -15,7 +15,7 @@ from lipedge.core.frame import Frame
 from lipedge.sources.base import Source
 from lipedge.sources.decoding import Decoder
 from lipedge.sources.demuxers import ByteStream, Demuxer, Packet, cause_of
-from lipedge.sources.timing import CaptureClock, Timeline
+from lipedge.sources.timing import BurstPacer, CaptureClock, Timeline
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +24,7 @@ STDIN = "-"
 _MAX_BACKLOG = 1.0  # seconds
 _NO_PICTURES = 15.0  # seconds of other packets, after which a network stream is given up
 _END_TOLERANCE = 1.0  # seconds before its stated end at which a whole recording may stop
+_NO_WAIT = 0.002  # seconds; a packet that is read this fast was there already
 _CHUNK = 2**20  # bytes
 
 # A pipe holds a camera if, for one of its first two seconds, it comes at about real time. The first
@@ -85,24 +86,26 @@ class VideoStream(Source):
     def comes_in_real_time(self) -> bool:
         """Read ahead for up to two seconds, to tell a camera from a recording."""
         demuxer, timeline, size = self._demuxer, Timeline(), 0
-        starts: list[tuple[float, float, int]] = []  # of each second: wall time, video time, count
+        pacer = BurstPacer(self._period, self._opened_at)
+        starts: list[tuple[float, float]] = []  # of each second: the wall time and the video's
         for packet in self._packets:
             if packet is None:
                 continue
             self._read_ahead.append(packet)
-            now, count, size = time.perf_counter(), len(self._read_ahead), size + packet.size
+            now, size = time.perf_counter(), size + packet.size
+            pacer.capture_time(now)
             seconds = timeline.place(demuxer.decoding_time(packet), self._period, demuxer.max_gap)
             if seconds > _MAX_READ_AHEAD_SECONDS or size > _MAX_READ_AHEAD_BYTES or not packet.size:
                 return False
-            if starts and (elapsed := now - starts[-1][0]) >= _PACE_SECONDS:
+            if not starts:
+                starts.append((now, seconds))
+            elif (elapsed := now - starts[-1][0]) >= _PACE_SECONDS:
                 if seconds - starts[-1][1] <= _REAL_TIME * elapsed:
-                    self._period = min(self._period, elapsed / (count - starts[-1][2]))
+                    self._period = pacer.period
                     return True
                 if len(starts) == _PACE_TRIES:
                     return False
-            elif starts:
-                continue
-            starts.append((now, seconds, count))
+                starts.append((now, seconds))
         return False
 
     def __iter__(self) -> Iterator[Frame]:
@@ -138,7 +141,7 @@ class VideoStream(Source):
     def _live_frames(self) -> Iterator[Frame]:
         demuxer, backlog = self._demuxer, Backlog(self.name)
         clock, timed = CaptureClock(self._period, self._opened_at), not demuxer.made_up_times
-        asked_at = shown_at = time.perf_counter()
+        asked_at = shown_at = arrival = time.perf_counter()
         last_stamp = None
         # Every track's packets, or a stream that went on with sound alone would never time out.
         for packet in self._all_packets():
@@ -150,7 +153,8 @@ class VideoStream(Source):
                 raise SourceError(f"{self.name} sends data, but no pictures")
             if packet is None:
                 continue
-            paced = clock.arrived(now)
+            arrival = now if waited > _NO_WAIT else arrival
+            paced = clock.arrived(arrival)
             stamp = demuxer.decoding_time(packet) if timed else None
             step = 0.0 if stamp is None or last_stamp is None else stamp - last_stamp
             last_stamp = stamp

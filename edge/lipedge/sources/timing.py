@@ -47,8 +47,8 @@ class BurstPacer:
 
     def __init__(self, period: float, start: float) -> None:
         """`period` is used until one is measured. `start` is when the first bytes came."""
-        self._period = period
-        self._last = start - period
+        self.period = period
+        self._last, self._head_start = start - period, 0.0
         self._arrivals: deque[float] = deque(maxlen=_ARRIVALS)
 
     def capture_time(self, arrival: float) -> float:
@@ -56,12 +56,16 @@ class BurstPacer:
         ends, newest = self._burst_ends(), len(self._arrivals) - 1
         if len(ends) > 1:
             periods = ((at - before) / (n - m) for (m, before), (n, at) in pairwise(ends))
-            self._period = statistics.median(periods)
-        estimates = (at + (newest - n) * self._period for n, at in ends[-_BURSTS:])
-        estimate = min(arrival, min(estimates, default=self._last + self._period))
-        # Times that have run ahead are corrected over many frames, so that speech stays even.
-        self._last = max(estimate, self._last + _MIN_SHARE * self._period)
-        return self._last
+            self.period = statistics.median(periods)
+        if ends:
+            estimate = min(arrival, *(at + (newest - n) * self.period for n, at in ends[-_BURSTS:]))
+            # Times that have run ahead are corrected over many frames, so that speech stays even.
+            self._last = max(estimate, self._last + _MIN_SHARE * self.period)
+        else:  # The first burst may hold frames from before the start.
+            self._last += self.period
+            self._head_start += max(self._last - arrival, 0.0)
+            self._last = min(self._last, arrival)
+        return self._last + self._head_start
 
     def _burst_ends(self) -> list[tuple[int, float]]:
         """The index and arrival of each frame that came alone, or that a long pause followed."""
@@ -69,7 +73,7 @@ class BurstPacer:
         gaps = [after - at for at, after in pairwise(arrivals)]
         # Weighted by length, so that the many short gaps within bursts count for little.
         usual_pause = sum(gap * gap for gap in gaps) / max(sum(gaps), _MIN_PAUSE)
-        long, alone = max(usual_pause / 3, _MIN_PAUSE), _MIN_SHARE * self._period
+        long, alone = max(usual_pause / 3, _MIN_PAUSE), _MIN_SHARE * self.period
         return [
             (n, arrivals[n])
             for n, (before, after) in enumerate(pairwise([0.0, *gaps]))

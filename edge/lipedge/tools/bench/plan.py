@@ -65,7 +65,7 @@ def bench(
     with tempfile.TemporaryDirectory(prefix="lipedge-bench-") as folder:
         scratch = Path(folder)
         if common.source:
-            with open_source(common.source, fps=common.fps) as source:
+            with open_source(common.source, fps=common.fps, rotate=common.rotate) as source:
                 name = source.name
         else:
             log.info("Drawing the speaker")

@@ -36,6 +36,7 @@ class BenchJob(BaseModel):
     repeats: int = REPEATS  # of the flat-out pass
     layers: bool = False
     fps: float = DEFAULT_FPS
+    rotate: int = 0
     ends: list[float] = []  # of the speech in the source, where they are known
     clips: list[Clip] = []
     name: str = ""  # of what reads
@@ -96,6 +97,7 @@ def _cold_start(job: BenchJob) -> float:
     """From starting `lipedge run` to its first event, which follows the first frame."""
     options = [f"--{name}={value}" for name, value in job.reader_options().items()]
     command = [sys.executable, "-m", "lipedge", "run", "--json", f"--fps={job.fps}", *options]
+    command.append(f"--rotate={job.rotate}")
     began = time.perf_counter()
     with subprocess.Popen(
         [*command, "--no-serve", "--", job.source],
@@ -129,7 +131,7 @@ def measure(job: BenchJob) -> Outcome:
             reader.review()  # This waits until the takes are learnt, before any timing.
 
         def source() -> Source:
-            return open_source(job.source, fps=job.fps)
+            return open_source(job.source, fps=job.fps, rotate=job.rotate)
 
         with source() as opened:
             live = opened.live
@@ -183,7 +185,10 @@ def _accuracy(reader: LipReader, job: BenchJob) -> Accuracy:
     from lipedge.tools.evaluation import score  # Imported after the peak of memory was read.
 
     report = score(
-        [(c.text, reader.read(c.path, start=c.start, end=c.end, fps=job.fps)) for c in job.clips]
+        [
+            (c.text, reader.read(c.path, start=c.start, end=c.end, fps=job.fps, rotate=job.rotate))
+            for c in job.clips
+        ]
     )
     return Accuracy(
         clips=report.clips,
