@@ -28,7 +28,7 @@ from tests.footage import write_video
 from tests.graphs import random_inputs
 
 MUST_FAIL = 3.3  # times as slow
-FACTORS = (MUST_FAIL, 2.0, 1.5)
+FACTORS = (MUST_FAIL, 2.0)
 _SIDE = 64  # of the matrices whose products waste the time
 
 

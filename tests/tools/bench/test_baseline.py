@@ -34,6 +34,11 @@ def test_rise_counts_only_beyond_the_noise_of_both_runs(noise_before, noise_now,
     assert bool(problems(run(noise=noise_before), now, tolerance=tolerance)) == worse
 
 
+def test_busy_run_may_be_somewhat_slower_than_an_idle_one():
+    idle, busy = (run(times={"crop": 1.45 * 0.05}, noise=1, other_cores=n) for n in (0, 1))
+    assert [bool(problems(run(noise=1), now)) for now in (idle, busy)] == [True, False]
+
+
 def test_graph_is_judged_by_its_time_a_frame_and_not_a_call():
     batched = changed(run(), "flat_out/graphs/encoder.onnx/call/p50", 4 * 0.15)
     assert not problems(

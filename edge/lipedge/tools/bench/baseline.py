@@ -11,6 +11,9 @@ from lipedge.tools.bench.results import BenchReport, ReportError, Run
 log = logging.getLogger(__name__)
 
 TOLERANCE = 25.0  # per cent
+# Added for times on a busy machine. Other work evicts the caches, which slows every repeat alike
+# and so does not show in the measured noise.
+_BUSY_TOLERANCE = 25.0
 
 _Runs = Mapping[str, Run]
 
@@ -72,16 +75,20 @@ class Baseline:
                 continue
             if busy and new.measure.compared == "idle":
                 changes.append(Change(old, new, "not compared"))
-            elif self._is_above(new, old):
+            elif self._is_above(new, old, busy=bool(now.busy_note)):
                 changes.append(Change(old, new, "worse"))
+            elif self._is_above(old, new, busy=bool(before.busy_note)):
+                changes.append(Change(old, new, "better"))
             else:
-                changes.append(Change(old, new, "better" if self._is_above(old, new) else "same"))
+                changes.append(Change(old, new, "same"))
         return changes
 
-    def _is_above(self, one: Figure, other: Figure) -> bool:
+    def _is_above(self, one: Figure, other: Figure, *, busy: bool) -> bool:
         """Whether the lowest that it was is more than the tolerance above the other's highest."""
-        factor = 1 + self._tolerance / 100 if one.measure.tolerant else 1
-        return one.bounds[0] > other.bounds[1] * factor + one.measure.slack
+        percent = self._tolerance if one.measure.tolerant else 0.0
+        if busy and one.measure.unit == "ms":
+            percent += _BUSY_TOLERANCE
+        return one.bounds[0] > other.bounds[1] * (1 + percent / 100) + one.measure.slack
 
     def _partners(self, runs: _Runs) -> dict[str, str | None]:
         """The new run for each of the baseline's: as the user pairs them, or by what was run."""

@@ -22,7 +22,7 @@ LAYERS = (
 )
 AGAINST_BASELINE = (
     "Brackets hold each figure's measured noise. It is worse if its lowest is more than the "
-    "tolerance above the baseline's highest."
+    "tolerance above the baseline's highest. On a busy machine, a time gets 25 points more."
 )
 
 _SLOWEST = 5  # operators of each graph that are shown
