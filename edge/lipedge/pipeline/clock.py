@@ -12,10 +12,10 @@ _PACED = (0.8, 1.25)  # wall seconds for each second of frames
 
 
 class StreamClock:
-    """A live stream's frames may wait in a network. Their least delay so far is taken for none."""
+    """Estimates how late a live stream's frames are. The least delayed counts as on time."""
 
     def __init__(self) -> None:
-        # None for a program's own frames. Like a recording's, they are never taken to be late.
+        # None for frames that a program pushes itself. Only a live source's frames can be late.
         self.live: bool | None = None
         self.reset()
 
@@ -50,7 +50,7 @@ class StreamClock:
 
     @property
     def paced(self) -> bool:
-        """Whether frames come as from a camera. Of a program's own, the first two are taken to."""
+        """Whether frames come in real time. Pushed frames are assumed to, until three have come."""
         if self.live is not None:
             return self.live
         if len(self._arrivals) < 3:
