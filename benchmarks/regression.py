@@ -1,7 +1,8 @@
 """Whether `bench --baseline` fails a slowed graph, and passes repeats of one build.
 
 Every repeat is the baseline of every other, for `grid` and for the demo's phrases. Then each graph
-of `grid` is slowed in turn, in a folder with another name. Run it both idle and under load.
+of `grid` is slowed in turn, in a folder with another name. With --disturb, every other run shares
+its core with a program that keeps evicting the caches.
 """
 
 import argparse
@@ -12,13 +13,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from benchmarks.material import speech
+from benchmarks.material import keep_to_one_core, speech
 from lipedge.engines import engine_loader
 from lipedge.models.folder import Model, load_model, write_manifest
 from lipedge.tools.bench.baseline import Baseline
@@ -28,7 +30,14 @@ from tests.footage import write_video
 from tests.graphs import random_inputs
 
 MUST_FAIL = 3.3  # times as slow
-FACTORS = (MUST_FAIL, 2.0)
+FACTORS = (MUST_FAIL, 1.5)
+_DISTURBER = """
+import time, numpy
+block = numpy.ones(2_000_000)
+while True:
+    block += 1
+    time.sleep(0.0005)
+"""
 _SIDE = 64  # of the matrices whose products waste the time
 
 
@@ -59,7 +68,8 @@ def slowdown(source, slowed):
     load, inputs = engine_loader("cpu"), random_inputs(source)
     before, after = load(source), load(slowed)
     works = {"before": lambda _: before.run(inputs), "after": lambda _: after.run(inputs)}
-    return time_in_turns(works, 300, time.process_time).speed_up("before", over="after").median
+    seconds = time_in_turns(works, 300, time.process_time).seconds
+    return min(seconds["after"]) / min(seconds["before"])
 
 
 def slowed_model(folder, graph, factor):
@@ -73,6 +83,15 @@ def slowed_model(folder, graph, factor):
         products = max(round(products * (factor - 1) / (reached - 1)), 1)
     write_manifest(Model(folder, grid.manifest))
     return reached
+
+
+@contextmanager
+def disturbed():
+    with subprocess.Popen([sys.executable, "-c", _DISTURBER]) as process:
+        try:
+            yield
+        finally:
+            process.kill()
 
 
 def report_of(path, *arguments):
@@ -99,22 +118,30 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=6)
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the reports, and reuse them")
+    parser.add_argument("--disturb", action="store_true")
     arguments = parser.parse_args()
+    keep_to_one_core()
+    loads = itertools.cycle([nullcontext, disturbed] if arguments.disturb else [nullcontext])
+
+    def measured(*given):
+        with next(loads)():
+            return report_of(*given)
+
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as scratch:
         (folder := arguments.keep or Path(scratch)).mkdir(parents=True, exist_ok=True)
         video, numbers = write_video(folder / "speech.mp4", speech(5)), range(arguments.repeats)
-        grid = [report_of(folder / f"grid-{n}.json", video, "--model", "grid") for n in numbers]
+        grid = [measured(folder / f"grid-{n}.json", video, "--model", "grid") for n in numbers]
         met = repeats_pass("grid", grid)
         for graph, factor in itertools.product(load_model("grid").manifest.graph_files, FACTORS):
             model = folder / f"{Path(graph).stem}-{factor}"
             reached = slowed_model(model, graph, factor)
-            slow = report_of(Path(f"{model}.json"), video, "--model", model)
+            slow = measured(Path(f"{model}.json"), video, "--model", model)
             found = [Baseline(old).compare(slow).problems for old in grid]
             blamed = sum(any(f": {graph}, " in line for line in lines) for lines in found)
             print(f"{graph} {reached:.1f} times as slow: named against {blamed} of {len(grid)}")
             met &= blamed == len(grid) or factor < MUST_FAIL
-        phrases = [report_of(folder / f"phrases-{n}.json") for n in numbers]
+        phrases = [measured(folder / f"phrases-{n}.json") for n in numbers]
         met &= repeats_pass("the demo's phrases", phrases)
     return int(not met)
 

@@ -22,9 +22,6 @@ def _pass(times, noise, other_cores):
     )
     total = sum(stages.values())
     medians = {f"{name}.p50": ms for name, ms in stages.items()} | {"p50": total, "p95": 2 * total}
-    medians |= {
-        f"{name}.{kind}": ms for name, ms in graphs.items() for kind in ("per_frame", "cpu")
-    }
     return {
         "frames": 100,
         "dropped": 0,
@@ -38,8 +35,7 @@ def _pass(times, noise, other_cores):
         "ending_frames": None,
         "speech_to_text": _spread(300),
         "graphs": {
-            name: {"call": _spread(ms), "calls_per_frame": 1, "cpu_ms_per_frame": ms}
-            for name, ms in graphs.items()
+            name: {"call": _spread(ms), "calls_per_frame": 1} for name, ms in graphs.items()
         },
         "noise": {name: (ms / noise, ms * noise) for name, ms in medians.items()},
         "watts": None,
@@ -47,6 +43,11 @@ def _pass(times, noise, other_cores):
         "celsius": None,
         "timeline": [(0, total, False)],
     }
+
+
+def _graph(ms, noise):
+    bursts = [ms / noise, ms, ms * noise]
+    return {"engine": "cpu", "nodes_on_cpu": None, "alone_ms": bursts, "operators": []}
 
 
 def run(reader="grid", times=(), noise=1.05, other_cores=0.0, **fields):
@@ -58,6 +59,7 @@ def run(reader="grid", times=(), noise=1.05, other_cores=0.0, **fields):
         "precision": "fp32",
         "engine": "cpu",
         "threads": 1,
+        "graphs": {name: _graph(dict(times).get(name, ms), noise) for name, ms in _GRAPHS.items()},
         "flat_out": _pass(dict(times), noise, other_cores),
         "paced": _pass(dict(times), noise, other_cores),
         "cold_start_seconds": 0.5,

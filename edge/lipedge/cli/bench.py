@@ -153,7 +153,7 @@ def measure(
         float, typer.Option(min=1, max=3600, help="How much of the source is timed.")
     ] = 15.0,
     repeats: Annotated[
-        int, typer.Option(min=1, max=100, help="Of the flat-out pass. They give its noise.")
+        int, typer.Option(min=1, max=100, help="Of the flat-out timings. They give the noise.")
     ] = REPEATS,
     layers: Annotated[
         bool,

@@ -14,15 +14,15 @@ def problems(before, now, **options):
 @pytest.mark.parametrize(
     ("times", "blamed"),
     [
-        ({"sequence.onnx": 3.3 * 0.04}, ["sequence.onnx, time", "sequence.onnx, CPU time"]),
-        ({"crop": 2 * 0.05}, ["crop, p50"]),
+        ({"sequence.onnx": 1.5 * 0.04}, ["sequence.onnx, a frame's calls alone"]),
+        ({"crop": 3.3 * 0.05}, ["flat out: crop, p50"]),
         ({"crop": 1.3 * 0.05, "encoder.onnx": 0.01}, []),
     ],
 )
 def test_small_part_is_not_hidden_by_the_others(times, blamed, other_cores):
     found = problems(run(), run(times=times, other_cores=other_cores))
     assert len(found) == len(blamed)
-    assert all(f"flat out: {name}" in line for name, line in zip(blamed, found, strict=True))
+    assert all(name in line for name, line in zip(blamed, found, strict=True))
 
 
 @pytest.mark.parametrize(
@@ -35,12 +35,12 @@ def test_rise_counts_only_beyond_the_noise_of_both_runs(noise_before, noise_now,
 
 
 def test_busy_run_may_be_somewhat_slower_than_an_idle_one():
-    idle, busy = (run(times={"crop": 1.45 * 0.05}, noise=1, other_cores=n) for n in (0, 1))
+    idle, busy = (run(times={"crop": 2 * 0.05}, noise=1, other_cores=n) for n in (0, 1))
     assert [bool(problems(run(noise=1), now)) for now in (idle, busy)] == [True, False]
 
 
 def test_graph_is_judged_by_its_time_a_frame_and_not_a_call():
-    batched = changed(run(), "flat_out/graphs/encoder.onnx/call/p50", 4 * 0.15)
+    batched = run(times={"encoder.onnx": 4 * 0.15})
     assert not problems(
         run(), changed(batched, "flat_out/graphs/encoder.onnx/calls_per_frame", 0.25)
     )
@@ -71,9 +71,11 @@ def test_totals_are_compared_unless_other_work_decides_them(
     assert "were not compared" in caplog.text or "not measured" in complaint
 
 
-def test_live_source_has_its_paced_stages_compared():
+def test_live_source_has_its_paced_stages_and_single_calls_compared():
     slow = run(times={"crop": 0.2}, flat_out=None)
     assert "paced: crop, p50 rose" in problems(run(flat_out=None), slow)[0]
+    slow = run(times={"encoder.onnx": 0.3}, flat_out=None, other_cores=1)
+    assert "encoder.onnx, a call alone rose" in problems(run(flat_out=None), slow)[0]
 
 
 SLOW = {"times": {"crop": 0.15}}

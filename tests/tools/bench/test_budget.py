@@ -36,7 +36,14 @@ def test_budget_without_a_pass_holds_for_both_and_for_every_run():
 def test_every_figure_of_a_report_takes_a_budget():
     operators = [{"name": "/body/Conv-1", "kind": "Conv", "ms": 0.1}]
     fields = run(
-        graphs={"sequence-01.onnx": {"engine": "x", "nodes_on_cpu": 2, "operators": operators}}
+        graphs={
+            "sequence-01.onnx": {
+                "engine": "x",
+                "nodes_on_cpu": 2,
+                "alone_ms": [1],
+                "operators": operators,
+            }
+        }
     )
     fields["paced"] |= {"watts": 5, "millijoules_per_frame": 9, "celsius": 50, "dropped": 1}
     listed = figures(report(fields).runs[0])

@@ -97,7 +97,7 @@ def test_renamed_model_is_compared_and_each_problem_is_reported(cli, clip, tmp_p
     assert [(run["threads"], run["accuracy"]["accuracy"]) for run in runs] == [(1, 1), (2, 1)]
     assert done.returncode == 1
     for problem in (
-        "1 thread against grid, FP32, cpu, 1 thread: flat out: encoder.onnx, CPU time a frame rose",
+        "1 thread against grid, FP32, cpu, 1 thread: encoder.onnx, a frame's calls alone rose",
         "2 threads: peak memory is",
     ):
         assert problem in done.stderr and any(problem in each for each in printed["problems"])

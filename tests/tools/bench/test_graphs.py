@@ -33,7 +33,8 @@ def test_parity_check_is_over_before_the_timing_and_tensorrt_gives_layers(tmp_pa
         timer.finish_trials()
         assert not timer.on_trial
         engine.run(random_inputs(graph))
-    found = timer.graphs(timer.profile())["g.onnx"]
+    found = timer.graphs(timer.time_alone(3), timer.profile())["g.onnx"]
     engine.close()
     assert (found.engine, [(o.name, o.ms) for o in found.operators]) == ("tensorrt", [("y", 0.25)])
+    assert len(found.alone_ms) == 3 and min(found.alone_ms) > 0
     assert not device.misuse

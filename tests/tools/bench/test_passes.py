@@ -6,7 +6,7 @@ import pytest
 from lipedge import LipReader, open_source
 from lipedge.core.errors import SourceError
 from lipedge.tools.bench import board, passes
-from lipedge.tools.bench.graphs import Call, GraphTimer
+from lipedge.tools.bench.graphs import GraphTimer
 from lipedge.tools.bench.results import Spread
 from lipedge.tracking.fixed import FixedTracker
 from tests.bench_reports import report, run
@@ -25,18 +25,16 @@ def paced_pass(reader, *arguments):
 
 
 def frame(track, waited=0.0):
-    stages, call = {"track": track / 1e3}, Call("mesh.onnx", 0, track / 2e3, 0.0004)
+    stages = {"track": track / 1e3}
     done = track / 1e3
     return passes.TimedFrame(
-        0, 0, None, 0, done, stages, [call], False, True, done, 0.001, waited / 1e3
+        0, 0, None, 0, done, stages, [], False, True, done, 0.001, waited / 1e3
     )
 
 
 def test_wait_for_a_core_widens_a_times_bounds_and_a_slow_stage_moves_them():
     assert passes.bounds([frame(1)] * 9)["track.p50"] == (1, 1)
-    waiting = passes.bounds([frame(5, waited=4)] * 9)
-    assert (waiting["track.p50"], waiting["mesh.onnx.per_frame"]) == ((1, 5), (0, 2.5))
-    assert waiting["mesh.onnx.cpu"] == (0.4, 0.4)
+    assert passes.bounds([frame(5, waited=4)] * 9)["track.p50"] == (1, 5)
     assert passes.bounds([frame(5)] * 9)["track.p50"] == (5, 5)
 
 

@@ -11,9 +11,9 @@ from lipedge.tools.bench.results import BenchReport, ReportError, Run
 log = logging.getLogger(__name__)
 
 TOLERANCE = 25.0  # per cent
-# Added for times on a busy machine. Other work evicts the caches, which slows every repeat alike
-# and so does not show in the measured noise.
-_BUSY_TOLERANCE = 25.0
+# Added for the times of a pass on a busy machine. Other work evicts the caches between frames,
+# which can make every repeat twice as slow, and so does not show in the measured noise.
+_BUSY_TOLERANCE = 100.0
 
 _Runs = Mapping[str, Run]
 
@@ -86,7 +86,7 @@ class Baseline:
     def _is_above(self, one: Figure, other: Figure, *, busy: bool) -> bool:
         """Whether the lowest that it was is more than the tolerance above the other's highest."""
         percent = self._tolerance if one.measure.tolerant else 0.0
-        if busy and one.measure.unit == "ms":
+        if busy and one.way:
             percent += _BUSY_TOLERANCE
         return one.bounds[0] > other.bounds[1] * (1 + percent / 100) + one.measure.slack
 

@@ -1,5 +1,6 @@
 """Every figure of a run, by the name that `--budget` takes. Tables and baselines read them too."""
 
+import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -90,9 +91,9 @@ def figures(run: Run) -> dict[str, Figure]:
     """A figure of a pass is named after that too, as in `paced.track.p95`."""
     found: dict[str, Figure] = {}
     for way, made in run.passes.items():
-        # Stages and graphs are compared flat out, which is steadier, unless the source is live.
+        # Stages are compared flat out, which is steadier, unless the source is live.
         parts: Compared = "always" if made is run.flat_out else "never" if run.flat_out else "idle"
-        own = [*_totals(way, made), *_times(way, made, parts), *_graphs(way, made, parts)]
+        own = [*_totals(way, made), *_times(way, made, parts), *_graphs(way, made)]
         found |= {f"{PASSES[way]}.{name}": figure for name, figure in own}
     values = {"memory": run.peak_megabytes, "other_work": run.other_cores}
     if scores := run.accuracy:
@@ -107,6 +108,8 @@ def figures(run: Run) -> dict[str, Figure]:
         found["cold_start"] = start
     found |= {name: Figure(MEASURES[name], v) for name, v in values.items() if v is not None}
     for name, graph in run.graphs.items():
+        if graph.alone_ms:
+            found.update(_alone(name, graph.alone_ms, run.flat_out))
         if graph.nodes_on_cpu is not None:
             nodes = Measure(f"{name}, nodes on the CPU", digits=0)
             found[f"{name}.nodes_on_cpu"] = Figure(nodes, graph.nodes_on_cpu)
@@ -166,22 +169,31 @@ def _times(way: str, made: Pass, medians: Compared) -> _Named:
             yield name, Figure(measure, value, way, shown, made.noise.get(name, (value, value)))
 
 
-def _graphs(way: str, made: Pass, compared: Compared) -> _Named:
-    """A graph is compared by its time a frame, so that fewer but longer calls are no fault."""
+def _graphs(way: str, made: Pass) -> _Named:
     for graph, timed in made.graphs.items():
-        for percentile in PERCENTILES:
-            measure = Measure(f"{graph}, {percentile}", "ms")
-            yield f"{graph}.{percentile}", Figure(measure, getattr(timed.call, percentile), way)
-        for key, title, value in (
-            ("per_frame", "time a frame", timed.ms_per_frame),
-            ("cpu", "CPU time a frame", timed.cpu_ms_per_frame),
-        ):
-            name, measure = f"{graph}.{key}", Measure(f"{graph}, {title}", "ms", compared=compared)
-            yield name, Figure(measure, value, way, noise=made.noise.get(name))
-        yield (
-            f"{graph}.calls",
-            Figure(Measure(f"{graph}, calls a frame"), timed.calls_per_frame, way),
-        )
+        values = {name: (name, getattr(timed.call, name)) for name in PERCENTILES}
+        values["per_frame"] = "time a frame", timed.ms_per_frame
+        for name, (title, value) in values.items():
+            yield f"{graph}.{name}", Figure(Measure(f"{graph}, {title}", "ms"), value, way)
+        calls = Measure(f"{graph}, calls a frame")
+        yield f"{graph}.calls", Figure(calls, timed.calls_per_frame, way)
+
+
+def _alone(name: str, bursts: list[float], flat_out: Pass | None) -> _Named:
+    """A graph is compared by its time a frame, so that fewer but longer calls are no fault.
+
+    With a live source the number of calls is not repeatable, so one call is compared.
+    """
+
+    def figure(title: str, calls: float, compared: Compared) -> Figure:
+        measure = Measure(f"{name}, {title}", "ms", 3, compared=compared)
+        spread = min(bursts) * calls, max(bursts) * calls
+        return Figure(measure, statistics.median(bursts) * calls, spread=spread)
+
+    yield f"{name}.alone", figure("a call alone", 1, "never" if flat_out else "always")
+    if flat_out and name in flat_out.graphs:
+        calls = flat_out.graphs[name].calls_per_frame
+        yield f"{name}.alone_per_frame", figure("a frame's calls alone", calls, "always")
 
 
 def _percent(share: float | None) -> float | None:

@@ -5,7 +5,7 @@ import statistics
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,9 +13,11 @@ from lipedge.core.frame import Floats
 from lipedge.engines import ChosenEngine, Engine
 from lipedge.engines.engine import Inputs, OperatorTime
 from lipedge.engines.parity import TRIAL_RUNS, EngineOnTrial
+from lipedge.tools.bench.board import CoreWait
 from lipedge.tools.bench.results import Graph, Operator
 
 _PROFILED_RUNS = 20
+_BURST_CALLS, _BURST_SECONDS, _LEAST_BURST_CALLS = 50, 0.05, 2
 _SAMPLE_BYTES = 8_000_000  # of each graph's inputs; one set is kept however large it is
 
 
@@ -23,7 +25,6 @@ class Call(NamedTuple):
     graph: str
     began: float  # by `time.perf_counter`
     seconds: float
-    cpu_seconds: float
 
 
 class GraphTimer:
@@ -69,6 +70,19 @@ class GraphTimer:
                     each.engine.run(inputs)
             each.samples.clear()
 
+    def time_alone(self, bursts: int) -> dict[str, list[float]]:
+        """For each graph, the seconds of the fastest call in each burst of calls back to back.
+
+        Between frames, other work evicts a graph's weights from the caches, which can double its
+        time. Back to back it cannot, so this is the time that a baseline is compared on.
+        """
+        fastest: dict[str, list[float]] = defaultdict(list)
+        sampled = {each.name: each for each in self._engines if each.samples}
+        with closing(CoreWait()) as core_wait:
+            for _, each in itertools.product(range(bursts), sampled.values()):
+                fastest[each.name].append(min(_burst(each.engine, each.samples[0], core_wait)))
+        return fastest
+
     def profile(self) -> dict[str, list[list[OperatorTime]]]:
         """The operators of some runs of each graph, on its kept inputs."""
         runs = {}
@@ -79,11 +93,14 @@ class GraphTimer:
                 runs[each.name] = backend.profile(each.path, inputs)[1:]  # The first is slower.
         return runs
 
-    def graphs(self, profiled: dict[str, list[list[OperatorTime]]]) -> dict[str, Graph]:
+    def graphs(
+        self, alone: dict[str, list[float]], profiled: dict[str, list[list[OperatorTime]]]
+    ) -> dict[str, Graph]:
         return {
             each.name: Graph(
                 engine=(backend := each.chosen.backends[each.path]).name,
                 nodes_on_cpu=backend.nodes_on_cpu(each.path),
+                alone_ms=[round(seconds * 1e3, 4) for seconds in alone.get(each.name, [])],
                 operators=_slowest_first(profiled.get(each.name, [])),
             )
             for each in self._engines
@@ -107,15 +124,27 @@ class _TimedEngine:
             size = sum(values.nbytes for values in inputs.values())
             if len(self.samples) * size < _SAMPLE_BYTES:
                 self.samples.append({name: values.copy() for name, values in inputs.items()})
-        cpu, began = time.process_time(), time.perf_counter()
+        began = time.perf_counter()
         outputs = self.engine.run(inputs)
-        seconds = time.perf_counter() - began
-        self._timer.calls.append(Call(self.name, began, seconds, time.process_time() - cpu))
+        self._timer.calls.append(Call(self.name, began, time.perf_counter() - began))
         return outputs
 
     def close(self) -> None:
         self.samples.clear()
         self.engine.close()
+
+
+def _burst(engine: Engine, inputs: Inputs, core_wait: CoreWait) -> Iterator[float]:
+    """The seconds of each call, without its wait for a core."""
+    deadline = time.perf_counter() + _BURST_SECONDS
+    for count in range(1, _BURST_CALLS + 1):
+        began, before = time.perf_counter(), core_wait.seconds()
+        engine.run(inputs)
+        waited = core_wait.seconds() - before  # Read inside the timed span, so it is a part of it.
+        now = time.perf_counter()
+        yield now - began - waited
+        if count >= _LEAST_BURST_CALLS and now > deadline:
+            return
 
 
 def _slowest_first(runs: list[list[OperatorTime]]) -> list[Operator]:

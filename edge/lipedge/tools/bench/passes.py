@@ -219,22 +219,16 @@ def _cpu_ms(frames: Sequence[TimedFrame]) -> float:
     return sum(frame.cpu for frame in frames) / len(frames) * 1e3
 
 
-def _calls_by_graph(frames: Sequence[TimedFrame]) -> dict[str, list[tuple[Call, TimedFrame]]]:
+def _graph_times(frames: Sequence[TimedFrame]) -> dict[str, GraphTime]:
     calls = defaultdict(list)
     for frame in frames:
         for call in frame.calls:
-            calls[call.graph].append((call, frame))
-    return calls
-
-
-def _graph_times(frames: Sequence[TimedFrame]) -> dict[str, GraphTime]:
-    times = {}
-    for name, calls in _calls_by_graph(frames).items():
-        spread, rate = Spread.of([call.seconds for call, _ in calls]), len(calls) / len(frames)
-        cpu = float(np.median([call.cpu_seconds for call, _ in calls])) * 1e3
-        assert spread
-        times[name] = GraphTime(call=spread, calls_per_frame=rate, cpu_ms_per_frame=cpu * rate)
-    return times
+            calls[call.graph].append(call.seconds)
+    return {
+        name: GraphTime(call=spread, calls_per_frame=len(seconds) / len(frames))
+        for name, seconds in calls.items()
+        if (spread := Spread.of(seconds))
+    }
 
 
 def bounds(frames: Sequence[TimedFrame]) -> dict[str, Range]:
@@ -244,12 +238,12 @@ def bounds(frames: Sequence[TimedFrame]) -> dict[str, Range]:
     the time as measured, and the lower bound takes the whole wait off each stage.
     """
 
-    def between(timed: Sequence[tuple[float, float]], percentile: int, scale: float = 1) -> Range:
+    def between(timed: Sequence[tuple[float, float]], percentile: int) -> Range:
         seconds, waited = np.transpose(timed)
         both = np.percentile([np.maximum(seconds - waited, 0), seconds], percentile, axis=1)
-        return _range((both * scale * 1e3).tolist())
+        return _range((both * 1e3).tolist())
 
-    found = {"cpu": _range([_cpu_ms(frames)])}
+    found = {}
     if ending := [(frame.end_to_end, frame.waited) for frame in frames if frame.ends_utterance]:
         found["ending.p50"] = between(ending, 50)
     if usual := [frame for frame in frames if not frame.ends_utterance]:
@@ -257,10 +251,6 @@ def bounds(frames: Sequence[TimedFrame]) -> dict[str, Range]:
             found[f"p{percentile}"] = between([(f.end_to_end, f.waited) for f in usual], percentile)
         for stage in usual[0].stages:
             found[f"{stage}.p50"] = between([(f.stages[stage], f.waited) for f in usual], 50)
-    for name, calls in _calls_by_graph(frames).items():
-        rate = len(calls) / len(frames)
-        found[f"{name}.per_frame"] = between([(c.seconds, f.waited) for c, f in calls], 50, rate)
-        found[f"{name}.cpu"] = between([(call.cpu_seconds, 0.0) for call, _ in calls], 50, rate)
     return found
 
 

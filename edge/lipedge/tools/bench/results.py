@@ -54,7 +54,6 @@ class Spread(_Record):
 class GraphTime(_Record):
     call: Spread  # by the wall clock
     calls_per_frame: float
-    cpu_ms_per_frame: float  # from the median call
 
     @property
     def ms_per_frame(self) -> float:
@@ -70,6 +69,7 @@ class Operator(_Record):
 class Graph(_Record):
     engine: str
     nodes_on_cpu: int | None  # that an execution provider did not take
+    alone_ms: list[float]  # the fastest call of each burst of calls back to back
     operators: list[Operator]  # the slowest first; only with `--layers`
 
 

@@ -1,5 +1,6 @@
 """Reports as rows of text, which the terminal and the HTML page both show."""
 
+import statistics
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,13 +17,13 @@ SPREADS = (
     "slowest of three."
 )
 LAYERS = (
-    "Graphs are timed during the passes. Operators are timed afterwards by the engine's own "
-    "profiler, which adds a few microseconds to each. An engine may fuse several nodes, or a whole "
-    "graph, into one operator."
+    "Graphs are timed during the passes, and then alone, called back to back. Operators are timed "
+    "by the engine's own profiler, which adds a few microseconds to each. An engine may fuse "
+    "several nodes, or a whole graph, into one operator."
 )
 AGAINST_BASELINE = (
     "Brackets hold each figure's measured noise. It is worse if its lowest is more than the "
-    "tolerance above the baseline's highest. On a busy machine, a time gets 25 points more."
+    "tolerance above the baseline's highest. On a busy machine, a pass's times get 100 points more."
 )
 
 _SLOWEST = 5  # operators of each graph that are shown
@@ -85,9 +86,12 @@ def layers(name: str, run: Run) -> Iterator[TextTable]:
     for way, made in run.passes.items():
         for graph, timed in sorted(made.graphs.items(), key=lambda item: -item[1].ms_per_frame):
             per_frame = f"{timed.calls_per_frame:.2f}", f"{timed.ms_per_frame:.3f}"
-            engine = _engine(run.graphs[graph]) if graph in run.graphs else NONE
-            rows.append([f"{way}: {graph}", engine, *_percentiles(timed.call, 3), *per_frame])
-    header = ["ms a call", "engine", *PERCENTILES, "calls a frame", "ms a frame"]
+            engine, bursts = _engine(run.graphs[graph]), run.graphs[graph].alone_ms
+            alone = f"{statistics.median(bursts):.3f}" if bursts else NONE
+            rows.append(
+                [f"{way}: {graph}", engine, alone, *_percentiles(timed.call, 3), *per_frame]
+            )
+    header = ["ms a call", "engine", "alone", *PERCENTILES, "calls a frame", "ms a frame"]
     yield TextTable(f"Graphs: {name}", header, rows)
 
     costs = {

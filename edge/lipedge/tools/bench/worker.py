@@ -164,15 +164,13 @@ def measure(job: BenchJob) -> Outcome:
             del timed  # Its frames would count as the reader's memory during the next pass.
         peak = board.peak_megabytes()
 
-        profiled = {}
-        if job.layers:
-            with timer.keeping_inputs():
-                one_pass()
-            profiled = timer.profile()
+        with timer.keeping_inputs():  # After the peak was read, since they take memory.
+            one_pass()
+        alone, profiled = timer.time_alone(job.repeats), timer.profile() if job.layers else {}
         run = job.run(
             engine=reader.engine.name,
             engine_detail=reader.engine.detail,
-            graphs=timer.graphs(profiled),
+            graphs=timer.graphs(alone, profiled),
             flat_out=passes.median_repeat(repeats) if repeats else None,
             paced=paced,
             peak_megabytes=peak and round(peak, 1),
