@@ -1,68 +1,112 @@
-"""Covers that stay, and looks that are no cover, on clips that the cover network never saw.
+"""For each person: is a mouth in plain view ever lost, and is a cover noticed?
 
-The covers are drawn over real video, since no corpus at hand shows a hand on a mouth.
+The covers are drawn over real video, apart from the real hands in `faces`. To choose settings, pass
+`--split train`.
 """
 
-from collections import Counter
+import argparse
+from collections import Counter, defaultdict
 from contextlib import closing
 
 import cv2
 
-from lipedge import Frame
+from lipedge import Frame, open_source
+from lipedge.core.geometry import CropSize
 from lipedge.engines import engine_loader
-from lipedge.files.clips import in_split, read_clips
+from lipedge.files.clips import read_clips
+from lipedge.pipeline.mouth_stream import MouthStream
 from lipedge.tracking.choice import open_tracker
 from tests.footage import DATA, mouth_in, pictures
 from tests.mishaps import HIDING, bands_of_shade, bearded, grinning
 
-STEP = 3  # Every third picture is enough, since a cover is checked about that often.
+TRACKED = ["faces", "moods", "grid-many", "grid-others", "miracl-face", "talk"]
+DRAWN_ON = 40  # clips of each corpus, at most
+STEP = 3  # Covers are drawn on every third picture.
+CLEAR = 3  # of those pictures, before a look or a cover arrives
 
 
 def each(change):
-    return lambda film, mouth, span: (change(picture, mouth) for picture in film)
+    return lambda film, mouth, span: (
+        change(picture, mouth) if index in span else picture for index, picture in enumerate(film)
+    )
 
 
 LOOKS = {
-    "as filmed": each(lambda picture, mouth: picture),
     "bands of shade": lambda *arguments: bands_of_shade(*arguments, rate=25 / STEP),
-    "a drawn beard": each(bearded),
-    "a drawn smirk": each(lambda picture, mouth: grinning(picture, mouth, 0, 0.13)),
+    "a beard": each(bearded),
+    "a smirk": each(lambda picture, mouth: grinning(picture, mouth, 0, 0.13)),
 }
-COVERS = {name: mishap for name, mishap in HIDING.items() if "turned" not in name}
+COVERS = [mishap for name, mishap in HIDING.items() if "turned" not in name]
 
 
-def films():
-    """Speech from three corpus folders."""
-    clips = read_clips(DATA / "grid-others" / "clips.csv")
-    clips += in_split(read_clips(DATA / "grid-many" / "clips.csv"), "test")[::10]
-    face = read_clips(DATA / "miracl-face" / "clips.csv")[100::50]
-    return [pictures(clip.path)[9:66:STEP] for clip in clips] + [
-        [picture[100:400, 180:500] for picture in pictures(clip.path)] for clip in face
-    ]
+def people(corpus, split):
+    by_person = defaultdict(list)
+    for clip in read_clips(DATA / corpus / "clips.csv"):
+        if corpus == "faces":
+            by_person[f"{clip.path.stem} ({clip.split})"].append(clip)
+        elif split in (None, clip.split):
+            by_person[clip.speaker].append(clip)
+    return by_person
 
 
-def states(tracker, film):
+def as_filmed(mouths, clips):
+    """Frames by what hid the mouth, and the clips in which the stream of crops has a gap."""
+    frames, broken = Counter(), 0
+    for clip in clips:
+        mouths.reset()
+        with open_source(clip.path) as source:
+            steps = [mouths.push(frame) for frame in source]
+        # Black frames at the start are a camera's warm-up, and no part of the clip.
+        steps = steps[max(i for i, step in enumerate(steps) if step.fresh or not i) :]
+        frames.update(step.obstacle or ("read" if step.face else "no face") for step in steps)
+        broken += any(step.broken for step in steps) or mouths.missing
+    counts = ", ".join(f"{count} {state}" for state, count in frames.most_common())
+    return f"{broken} of {len(clips)} clips have a gap; frames: {counts}"
+
+
+def withheld(tracker, film):
+    """For each picture, whether it gives no mouth."""
     tracker.reset()
     seen = (tracker.track(Frame(pixels, i * STEP / 25)) for i, pixels in enumerate(film))
-    return [faces[0].obstacle or "read" if faces else "no face" for faces in seen]
+    return [not any(face.mouth for face in faces) for faces in seen]
 
 
-def report(name, counts):
-    print(f"{name}: " + ", ".join(f"{count} {state}" for state, count in counts.most_common()))
+def drawn_on(tracker, clips):
+    results = defaultdict(list)
+    for clip in clips:
+        film = [picture for picture in pictures(clip.path) if picture.any()][::STEP][: 2 * CLEAR]
+        if len(film) <= CLEAR or (mouth := mouth_in(film[0])) is None:
+            continue
+        for cover in COVERS:
+            hidden = list(cover(film, mouth, range(len(film))))
+            results["covers that arrive"] += withheld(tracker, film[:CLEAR] + hidden[CLEAR:])[
+                CLEAR:
+            ]
+            results["covers from the start"] += withheld(tracker, hidden[:CLEAR])
+        for name, look in LOOKS.items():
+            results[name] += withheld(tracker, look(film, mouth, range(len(film))))
+    return "; ".join(f"{name} {sum(r)} of {len(r)}" for name, r in results.items())
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--split", choices=["train", "test"])
+    arguments = parser.parse_args()
     if not DATA.is_dir():
         return print(f"skipped: no real video at {DATA}")
     cv2.setNumThreads(1)
-    people = [(film, mouth_in(film[0])) for film in films()]
-    print("Pictures by state. Each look or cover is there from the first picture to the last.")
+    corpora = {corpus: people(corpus, arguments.split) for corpus in TRACKED}
     with closing(open_tracker("track", "onnx", engine_loader("cpu"))) as tracker:
-        for name, change in {**LOOKS, **COVERS}.items():
-            counts = Counter()
-            for film, mouth in people:
-                counts.update(states(tracker, change(film, mouth, range(len(film)))))
-            report(name, counts)
+        mouths = MouthStream(tracker, CropSize(8, 8), 25)
+        print("As filmed")
+        for corpus, by_person in corpora.items():
+            for person, clips in by_person.items():
+                print(f"  {corpus} {person}: {as_filmed(mouths, clips)}", flush=True)
+        print("Pictures without a mouth to read, under drawn covers and under looks that are none")
+        for corpus in TRACKED[1:]:
+            for person, clips in corpora[corpus].items():
+                few = clips[:: max(len(clips) * len(corpora[corpus]) // DRAWN_ON, 1)]
+                print(f"  {corpus} {person}: {drawn_on(tracker, few)}", flush=True)
 
 
 if __name__ == "__main__":

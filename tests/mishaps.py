@@ -167,9 +167,10 @@ HIDING = {
     "fingers": fingers,
     "a patch of skin colour": patch_of(None),
     "a dark patch": patch_of((40, 40, 40)),
-    "the head turned": turning(55),
+    "the head turned away": turning(80),
 }
 DISTURBING = {
+    "a glance to the side": turning(45),
     "shaking": shaking,
     "flicker": flickering,
     "passing shadows": passing_shadows,

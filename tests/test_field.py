@@ -89,6 +89,31 @@ def test_mishap_gives_no_false_command_and_reading_resumes(either, struck, films
     assert heard == [second] or (name in DISTURBING and heard == [first, second])
 
 
+def readings_of(reader, frames):
+    """The reading of the pictures as a clip, and those of a stream."""
+    clip = reader.read_frames(Frame(pixels, i / 25) for i, pixels in enumerate(frames))
+    return [clip] + [e.reading for e in events_of(reader, frames) if isinstance(e, Utterance)]
+
+
+DROPOUTS = {
+    "black": lambda frames, mouth, span: (p * (i not in span) for i, p in enumerate(frames)),
+    "fingers": HIDING["fingers"],
+}
+
+
+@pytest.mark.parametrize("span", [range(3), range(36, 39), range(72, 75)], ids=str)
+@pytest.mark.parametrize("dropout", DROPOUTS)
+def test_dropout_of_a_few_frames_voids_no_utterance(reader, clip, films, dropout, span):
+    frames = list(DROPOUTS[dropout](films[0], mouth_in(films[0][span.start]), span))
+    assert [reading.text for reading in readings_of(reader, frames)] == [clip.text] * 2
+
+
+def test_reason_says_that_the_head_turned(either, films):
+    frames = list(HIDING["the head turned away"](films[0], mouth_in(films[0][30]), range(38, 75)))
+    readings = readings_of(either, frames)
+    assert [reading.reason for reading in readings] == ["turned_away"] * 2
+
+
 def test_whoever_speaks_is_read_unless_a_region_names_the_seat(reader, films, grid_clips):
     def cabin(drivers, passengers):
         scene = np.full((400, 860, 3), 100, np.uint8)

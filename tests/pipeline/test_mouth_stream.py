@@ -33,7 +33,11 @@ def test_long_loss_breaks_the_stream():
 
 
 def test_missing_face_at_either_end_leaves_an_empty_run():
-    assert [len(run) for run in read([0, 9, 9, 0])] == [0, 2, 0]
+    assert [len(run) for run in read([0] * 5 + [9, 9] + [0] * 5)] == [0, 2, 0]
+
+
+def test_dropout_at_either_end_is_no_gap():
+    assert [len(run) for run in read([0] * 4 + [9, 9] + [0] * 4)] == [2]
 
 
 def test_clip_without_a_face_suggests_mouth_full():
@@ -55,7 +59,9 @@ def test_hand_breaks_the_stream_sooner_than_a_lost_face():
     class Covered(BlindInTheDark):
         unseen = (TrackedFace(0, None, None, "covered"),)
 
-    assert [len(run) for run in read([9] * 5 + [0] * 3 + [9] * 5, Covered()) if run] == [5, 5]
+    for hidden, lengths in ((4, [14]), (5, [5, 5])):
+        runs = read([9] * 5 + [0] * hidden + [9] * 5, Covered())
+        assert [len(run) for run in runs if run] == lengths
     with pytest.raises(NoFaceError, match=r"a\.mp4\. Something covers the mouth"):
         read([0] * 9, Covered())
 

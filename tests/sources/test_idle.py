@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from lipedge import LipReader, Stats, Utterance, open_source
-from lipedge.pipeline.mouth_stream import MAX_GAP
+from lipedge.pipeline.face_stream import MAX_GAP
 from tests.footage import pictures, write_video
 from tests.servers import JpegCamera, until
 

@@ -12,7 +12,7 @@ import pytest
 
 from lipedge import Frame, Source, open_source
 from lipedge.core.errors import SourceError
-from lipedge.pipeline.mouth_stream import MAX_GAP
+from lipedge.pipeline.face_stream import MAX_GAP
 from lipedge.sources import live
 from lipedge.sources.live import LiveSource
 from lipedge.sources.streams import Backlog

@@ -95,9 +95,21 @@ def test_bands_of_shade_neither_cover_nor_move_the_mouth(tracker, film):
     assert np.abs(moved).max() < 0.02 * mouth.width
 
 
-@pytest.mark.parametrize("name", ["smirk", "chin-lift"])
-def test_real_smirk_and_lifted_chin_are_seen_throughout(watch, data, name):
+@pytest.mark.parametrize("name", ["smirk", "chin-lift", "side-on"])
+def test_real_smirk_lifted_chin_and_turned_head_are_seen_throughout(watch, data, name):
     assert set(watch(pictures(data / "faces" / f"{name}.mp4"))) == {"seen"}
+
+
+def test_real_full_lips_are_withheld_only_while_a_hand_sweeps_past(watch, data):
+    states = watch(pictures(data / "faces" / "full-lips.mp4"), rate=30)
+    assert set(states[:26] + states[29:]) == {"seen"}
+
+
+@pytest.mark.parametrize("name", ["upright-hand", "forearm"])
+def test_real_hand_is_noticed(watch, data, name):
+    states = watch(pictures(data / "faces" / f"{name}.mp4"), rate=30)
+    assert set(states[18:33]) == {"covered"}
+    assert set(states[:8] + states[38:]) == {"seen"}
 
 
 def test_mouth_that_opens_wide_is_not_a_cover(watch, data):
@@ -108,16 +120,16 @@ def test_mouth_that_opens_wide_is_not_a_cover(watch, data):
 
 @pytest.mark.parametrize("film", ["portrait", "brbk7n", "lbax4n"], indirect=True)
 def test_turned_head_is_withheld_until_it_is_back(watch, film):
-    states = watch(HIDING["the head turned"](film, mouth_in(film[12]), range(10, 20)))
+    states = watch(HIDING["the head turned away"](film, mouth_in(film[12]), range(10, 20)))
     assert set(states[:5] + states[27:]) == {"seen"}
     assert set(states[12:20]) == {"turned_away"}
 
 
 @pytest.mark.parametrize("film", ["lbax4n"], indirect=True)
-def test_camera_that_always_sees_the_face_at_an_angle_is_read(watch, film):
+def test_face_at_an_angle_is_read(watch, film):
     aside = turned(film[0], mouth_in(film[0]), 50)
     assert set(watch([aside] * 10)) == {"seen"}
-    assert watch(film[:1] * 10 + [aside] * 5)[-1] == "turned_away"
+    assert set(watch(film[:1] * 10 + [aside] * 5)) == {"seen"}
 
 
 def test_mouth_that_leaves_the_picture_is_not_called_covered(watch, portrait):

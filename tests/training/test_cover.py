@@ -1,27 +1,26 @@
 import numpy as np
 import pytest
 
-from lipedge.tracking.cover import CoverDetector
-from lipedge.tracking.lip_patch import LipPatch
+from lipedge.tracking.cover import LipsNetwork
 
 recipe = pytest.importorskip("lipedge_training.cover.__main__", reason="it needs torch")
 
 
-@pytest.fixture(scope="module")
-def patches(tracker_models):
-    """From the drawn speaker alone. Every other one is covered."""
-    rng = np.random.default_rng(1)
-    return recipe.examples(recipe.speakers_in([], rng), 1024, rng)
+@pytest.fixture(scope="module", params=["cover"])
+def made(request, tracker_models):
+    """From the drawn speaker alone. Every other example shows no lips."""
+    speakers = recipe.speakers_in([], np.random.default_rng(1))
+    return request.param, recipe.examples(request.param, speakers, 1024, seed=1)
 
 
-def test_shipped_network_fits_the_examples_that_the_recipe_makes(patches):
-    detector = CoverDetector()
-    covered = [detector.is_covered(LipPatch(patch[0].float().numpy())) for patch in patches]
-    assert np.mean(covered[::2]) < 0.01
-    assert np.mean(covered[1::2]) > 0.8
+def test_shipped_network_fits_the_examples_that_the_recipe_makes(made):
+    network = LipsNetwork(made[0])
+    hidden = [network.hidden(*pictures) > 0 for pictures in made[1].float().numpy()]
+    assert np.mean(hidden[::2]) < 0.05
+    assert np.mean(hidden[1::2]) > 0.9
 
 
-def test_recipe_learns_to_tell_covers(patches):
+def test_recipe_learns_to_tell_where_there_are_no_lips(made):
     recipe.torch.manual_seed(0)
-    covered = recipe.train(patches[:896], epochs=6)(patches[896:].float())[:, 0] > 0
-    assert covered[1::2].float().mean() - covered[::2].float().mean() > 0.6
+    hidden = recipe.train(made[1][:896], epochs=6)(made[1][896:].float())[:, 0] > 0
+    assert hidden[1::2].float().mean() - hidden[::2].float().mean() > 0.5

@@ -17,7 +17,8 @@ import numpy as np
 from lipedge.core.errors import TakeError
 from lipedge.core.frame import Frame, Pixels
 from lipedge.core.futures import settle
-from lipedge.pipeline.mouth_stream import MAX_GAP, Step
+from lipedge.pipeline.face_stream import MAX_GAP
+from lipedge.pipeline.mouth_stream import Step
 from lipedge.pipeline.pipeline import FROZEN
 
 # All in seconds.

@@ -26,6 +26,7 @@ Reason = Literal[
     "unsteady_light",
     "too_faint",
     "partly_unseen",
+    "turned_away",
     "cut_short",
     "too_long",
     "too_late",

@@ -47,6 +47,7 @@ EXPLANATIONS: dict[Reason, Explanation] = {
         "The mouth was covered or out of sight for a part of that.",
         "Face the camera with nothing over your mouth, and say it again.",
     ),
+    "turned_away": Explanation("The head was turned too far.", "Face the camera and say it again."),
     "cut_short": Explanation(
         "Listening began or ended in the middle of the speech.",
         "Say it again. With the talk button, hold it from before you speak until you finish.",

@@ -1,17 +1,18 @@
 """Frames in, the speaker's mouth crops out at a steady rate. Training and reading both use it."""
 
 import logging
+import math
 import time
-from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from lipedge.core.errors import NoFaceError
 from lipedge.core.frame import Frame, Pixels
 from lipedge.core.geometry import WIDE_ZOOM, Box, CropSize, Region
-from lipedge.crops.resample import Resampler, Sample
+from lipedge.crops.resample import Sample
 from lipedge.pipeline.camera_faults import CameraWarmUp
+from lipedge.pipeline.face_stream import FaceStream
 from lipedge.pipeline.speakers import ActiveSpeaker
 from lipedge.pipeline.tracking_status import ADVICE, TrackingStatus, describe
 from lipedge.tracking import Obstacle, TrackedFace, Tracker
@@ -19,13 +20,7 @@ from lipedge.tracking.crop import crop_face
 
 log = logging.getLogger(__name__)
 
-# Seconds without a mouth that are blended over. Across a longer gap, whole words would be made up.
-MAX_GAP = 0.35
-# Shorter when the mouth is covered or turned away, because the frames on either side are bad too.
-_MAX_HIDDEN = 0.11
-
-_HISTORY = 4.0  # seconds of crops that are kept for each face that is not being read
-_LEAD = 0.8  # seconds of them that are read from before its lips were seen to move
+_LEAD = 0.8  # seconds that a new speaker is read from before their lips were seen to move
 _IDLE = 3.0  # seconds without a face, after which a few frames a second are enough
 
 
@@ -63,10 +58,12 @@ class _Turn:
 
 
 class MouthStream:
+    """Gives each face in the region a `FaceStream`, and reads the one that speaks."""
+
     def __init__(self, tracker: Tracker, size: CropSize, rate: float) -> None:
         self._tracker = tracker
         self._size = size
-        self._resampler = Resampler(rate)
+        self._rate = rate
         self.stage_times = StageTimes(0.0, 0.0)
         # What last hid the mouth, and where the face last was. Both outlast `reset`.
         self.clip_obstacle: Obstacle | None = None
@@ -84,7 +81,18 @@ class MouthStream:
 
     @property
     def has_mouth(self) -> bool:
-        return self._seen is not None
+        """Whether the speaker's run of crops goes on. It does through a gap that may be bridged."""
+        stream = self._speaker_stream()
+        return stream is not None and stream.running
+
+    @property
+    def missing(self) -> bool:
+        """Whether the latest frames showed no mouth, for longer than a dropout."""
+        stream = self._speaker_stream()
+        return self._last is not None and (stream is None or stream.missing)
+
+    def _speaker_stream(self) -> FaceStream | None:
+        return None if self._speaker.id is None else self._streams.get(self._speaker.id)
 
     @property
     def region(self) -> Box | None:
@@ -107,12 +115,9 @@ class MouthStream:
 
     def interrupt(self) -> None:
         """The camera is lost. When it is back, the tracker still knows where the faces were."""
-        self._resampler.reset()
-        self._began: float | None = None
-        self._seen: float | None = None  # when a mouth was last seen, within this unbroken run
+        self._streams: dict[int, FaceStream] = {}  # by face
+        self._began: float | None = None  # the time of the first frame
         self._present_at = 0.0  # when a face was last in the region
-        self._histories: dict[int, deque[tuple[Pixels, float]]] = {}  # crops and times, by face
-        self.missing = False  # whether the last frame showed no mouth
         self._last: (
             tuple[Frame, tuple[TrackedFace, ...], TrackedFace | None, Pixels | None] | None
         ) = None
@@ -141,63 +146,54 @@ class MouthStream:
         inside = {face.id: face for face in faces if face.in_region}
         if inside:
             self._present_at = now
+        crops = {id: crop_face(frame, face, self._size) for id, face in inside.items()}
+        for id in inside.keys() - self._streams.keys():
+            self._streams[id] = FaceStream(self._rate, self._began)
+        gaps = self._advance(faces, crops, now)
+
         previous = self._speaker.id
         stays = previous in inside
-        left_region = not stays and any(face.id == previous for face in faces)
-        broken = self._seen is not None and (
-            left_region or _too_long(now - self._seen, inside.get(previous or 0))
-        )
-        bridging = self._seen is not None and not broken and not stays
-        self._speaker.choose(list(inside.values()), now, keep=bridging or (keep_face and stays))
+        keep = keep_face if stays else self.has_mouth
+        self._speaker.choose(list(inside.values()), now, keep=keep)
         face = None if self._speaker.id is None else inside.get(self._speaker.id)
-        self._remember(frame, [other for other in inside.values() if other is not face], face)
-
-        switched = previous not in (None, self._speaker.id)
-        if broken or switched:
-            self._resampler.reset()
-            self._seen = None
-        samples: list[Sample] = []
-        if face and switched:
-            samples, start_seen = self._replay(face.id, now)
-            fresh = stays and start_seen and not broken
+        samples = self._streams[face.id].take() if face else []
+        broken = self._speaker.id in gaps
+        if face and previous not in (None, face.id):
+            samples, start_seen = self._since_speech_began(samples, face.id, now)
+            fresh = stays and start_seen and previous not in gaps
             broken = not fresh
-        elif face and face.mouth:
-            broken |= self.missing and self._seen is None
 
-        crop = crop_face(frame, face, self._size) if face else None
-        self.missing = crop is None
-        if crop is not None:
-            self._seen = now
-            samples += self._resampler.push(crop, now)
-        self._last = frame, faces, face, crop
+        self._last = frame, faces, face, crops[face.id] if face else None
         self.stage_times = StageTimes(tracked - began, time.perf_counter() - tracked)
         if face is None:
             return Step(samples, broken, fresh, idle=abs(now - self._present_at) >= _IDLE)
         return Step(samples, broken, fresh, face.box, face.id, face.obstacle)
 
-    def _remember(self, frame: Frame, others: list[TrackedFace], read: TrackedFace | None) -> None:
-        """Keep the latest unbroken run of crops of each face that is not being read."""
-        faces = {face.id: face for face in (*others, read) if face}
-        for id, history in list(self._histories.items()):
-            if _too_long(frame.time - history[-1][1], faces.get(id)):
-                del self._histories[id]
-        for face in others:
-            if (crop := crop_face(frame, face, self._size)) is not None:
-                history = self._histories.setdefault(face.id, deque())
-                history.append((crop, frame.time))
-                while abs(frame.time - history[0][1]) > _HISTORY:
-                    history.popleft()
+    def _advance(
+        self, faces: Sequence[TrackedFace], crops: Mapping[int, Pixels | None], now: float
+    ) -> set[int]:
+        """Give each stream its part of a frame. Return the faces whose run of crops has a gap."""
+        by_id, gaps = {face.id: face for face in faces}, set()
+        for id, stream in list(self._streams.items()):
+            face = by_id.get(id)
+            if face and not face.in_region:
+                broken = stream.end()
+            else:
+                broken = stream.push(crops.get(id), now, hidden=bool(face and face.obstacle))
+            if broken:
+                gaps.add(id)
+            if id not in crops and not stream.running:
+                del self._streams[id]
+        return gaps
 
-    def _replay(self, face: int, now: float) -> tuple[list[Sample], bool]:
-        """A face's samples from before it spoke, and whether they surely hold the start."""
-        history = self._histories.pop(face, None)
-        if history is None:
-            return [], False
+    def _since_speech_began(
+        self, samples: list[Sample], face: int, now: float
+    ) -> tuple[list[Sample], bool]:
+        """A new speaker's samples from just before the speech, and whether they hold its start."""
         spoke = self._speaker.speech_start(face)
-        start, first = now if spoke is None else spoke, history[0][1]
-        crops = (each for each in history if each[1] >= start - _LEAD)
-        samples = [sample for each in crops for sample in self._resampler.push(*each)]
-        return samples, first <= start - _LEAD / 2 or first == self._began
+        start, first = now if spoke is None else spoke, samples[0].time if samples else math.inf
+        start_seen = first <= start - _LEAD / 2 or first == self._began
+        return [sample for sample in samples if sample.time >= start - _LEAD], start_seen
 
     def read_clip(self, frames: Iterable[Frame], name: str) -> list[list[Sample]]:
         """Return the runs of samples of whoever speaks most in a clip. Any run may be empty.
@@ -240,10 +236,6 @@ class MouthStream:
         if self.region is not None:
             return f"Only faces whose middle is in the region {self.region} are read."
         return "If the picture shows only the mouth, add --mouth full."
-
-
-def _too_long(gap: float, face: TrackedFace | None) -> bool:
-    return abs(gap) > (_MAX_HIDDEN if face and face.obstacle else MAX_GAP)
 
 
 def _recorded_mouth(frame: Frame) -> TrackedFace:

@@ -1,10 +1,12 @@
 """One stream of frames in, events out. It touches no disk, thread or lock."""
 
 import logging
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
+from lipedge.core.errors import NoFaceError
 from lipedge.core.events import (
     Event,
     Partial,
@@ -18,10 +20,11 @@ from lipedge.core.events import (
 from lipedge.core.frame import Frame
 from lipedge.pipeline.camera_faults import FROZEN_WITH_MOUTH, FROZEN_WITHOUT_MOUTH, Freeze
 from lipedge.pipeline.clock import StreamClock
+from lipedge.pipeline.face_stream import MAX_GAP
 from lipedge.pipeline.hands_free import HandsFree
-from lipedge.pipeline.mouth_stream import MAX_GAP, MouthStream, Step
+from lipedge.pipeline.mouth_stream import MouthStream, Step
 from lipedge.pipeline.tracking_status import DARK
-from lipedge.recognisers.base import NoRecogniser, Recogniser, Spoken, distrusted
+from lipedge.recognisers.base import NOTHING, NoRecogniser, Recogniser, Spoken, distrusted
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +33,7 @@ FROZEN = "The camera repeats one picture."
 
 _ODD_STEPS = 10
 _VAGUE: tuple[Reason, ...] = ("low_confidence", "unlike_any_phrase", "partial_match")
+_EXPLAINED_BY_A_TURN: tuple[Reason, ...] = (*_VAGUE, "partly_unseen", "no_speech")
 
 
 class TakeSink(Protocol):
@@ -71,6 +75,7 @@ class Pipeline:
         self.idle = False  # whether nobody has been there for a while
         self._suspended = False  # whether the recogniser has been kept from the latest frames
         self._frozen = 0.0
+        self._turned_at = -math.inf  # when the head was last turned away
         self._face: PixelBox | None = None
         self._state: StateName | None = None
         self._partial: str | None = None
@@ -80,6 +85,7 @@ class Pipeline:
         if frame.time < self.time - MAX_GAP:  # a new clock, on which old deadlines mean nothing
             self.hands_free.reset()
             self.clock.reset()
+            self._turned_at = -math.inf
         self._check_pace(frame.time - self.time)
         self.time = frame.time
         self.clock.tick(frame.time)
@@ -94,6 +100,8 @@ class Pipeline:
             return self._lose_frozen_camera(take)
         step = self.mouths.push(frame, keep_face=(take or self.recogniser).speaking)
         self.idle = step.idle
+        if step.obstacle == "turned_away":
+            self._turned_at = frame.time
         if take is not None:
             take.push(frame, step, mouth_seen=not self.mouths.missing)
         spoken = [] if self.paused or take is not None else self._recognise(step)
@@ -121,10 +129,17 @@ class Pipeline:
 
     def read(self, frames: Iterable[Frame], name: str) -> Reading:
         self.reset()
-        runs = self.mouths.read_clip(frames, name)
-        reading = self.recogniser.read(runs)
+        try:
+            runs = self.mouths.read_clip(frames, name)
+        except NoFaceError:
+            if self.mouths.clip_obstacle != "turned_away":
+                raise
+            runs = []
+        reading = self.recogniser.read(runs) if runs else NOTHING
         if box := self.mouths.clip_face:
             reading = replace(reading, face=(box.left, box.top, box.width, box.height))
+        if reading.reason in _EXPLAINED_BY_A_TURN and self.mouths.clip_obstacle == "turned_away":
+            return replace(reading, reason="turned_away")
         if reading.reason in _VAGUE and all(s.crop.mean() < DARK for run in runs for s in run):
             return replace(reading, reason="too_dark")
         return reading
@@ -194,6 +209,8 @@ class Pipeline:
         reading = said.reading
         if reading.text and not reading.words and self.clock.age(said.end) > MAX_AGE:
             reading = distrusted(reading, "too_late")
+        elif reading.reason in _EXPLAINED_BY_A_TURN and self._turned_at > said.start - MAX_GAP:
+            reading = replace(reading, reason="turned_away")
         elif reading.reason in _VAGUE and (status := self.mouths.status):
             if "too_dark" in status.hints:
                 reading = replace(reading, reason="too_dark")

@@ -11,7 +11,7 @@ import numpy as np
 
 from lipedge.core.frame import Floats
 from lipedge.core.geometry import Region
-from lipedge.tracking.mouth import LEFT_EYE_CORNERS, RIGHT_EYE_CORNERS, mouth_region
+from lipedge.tracking.face import LEFT_EYE_CORNERS, RIGHT_EYE_CORNERS, mouth_region
 
 _TEMPLATE = np.array([102.07 + 94.27j, 156.36 + 93.58j, 129.00 + 135.90j, 129.31 + 157.82j])
 _SIDE = 96  # in the template's units

@@ -1,4 +1,4 @@
-"""A face's landmarks in one picture, and the interface of the networks that find them."""
+"""A face's landmarks, what follows from them, and the interface of the networks that find them."""
 
 import math
 from collections.abc import Iterable
@@ -9,14 +9,25 @@ import numpy as np
 
 from lipedge.core.frame import Floats, Pixels
 from lipedge.core.geometry import Region
-from lipedge.tracking.mouth import LEFT_EYE_CORNERS, RIGHT_EYE_CORNERS
 
 MAX_FACES = 4  # inside the region, and as many again outside it
 FACE_MARGIN = 1.5  # Face Mesh was trained on faces with a quarter's margin on each side.
-_LOWER_LIP = 17  # in Face Mesh's numbering
 _FILLING = 0.75  # a face's square, over the picture's shorter side
 _BROW = 0.05  # of the square
 _SAME_PLACE = 0.3  # of the square
+
+# Face Mesh's numbering. Left and right are the picture's.
+LEFT_EYE_CORNERS = [33, 133]
+RIGHT_EYE_CORNERS = [263, 362]
+_FOREHEAD, _LOWER_LIP, _CHIN = 10, 17, 152
+# Anchored under the nose: a box that follows the lips cancels the movement we read, and the
+# nose's tip stands so far out that it swings off the mouth when the head turns.
+_NOSE_BASE = [2, 97, 98, 326, 327]
+
+# In distances between the eyes' centres. Every stored crop and trained model depends on these.
+_MOUTH_WIDTH = 1.26
+_MOUTH_HEIGHT = 0.84
+_BELOW_NOSE = 0.42
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,3 +89,27 @@ def face_region(landmarks: Floats) -> Region:
     x, y = (level.T @ (low + high) / 2).tolist()
     side = float((high - low).max()) * FACE_MARGIN
     return Region(x, y, side, side, angle)
+
+
+def mouth_region(landmarks: Floats) -> Region:
+    """Place the mouth from 468 or more landmarks (x, y and depth, all in pixels)."""
+    eyes = (landmarks[RIGHT_EYE_CORNERS] - landmarks[LEFT_EYE_CORNERS]).mean(axis=0).tolist()
+    span = math.hypot(*eyes)  # With depth, so that a turned head keeps its size.
+    angle = math.atan2(eyes[1], eyes[0])
+    x, y, _ = landmarks[_NOSE_BASE].mean(axis=0).tolist()
+    return Region(x, y, _MOUTH_WIDTH * span, _MOUTH_HEIGHT * span, angle).moved(
+        0, _BELOW_NOSE * span
+    )
+
+
+def head_turn(landmarks: Floats) -> float:
+    """Degrees between the way the head faces and the camera, by the landmarks' depths."""
+    yaw = _slope((landmarks[RIGHT_EYE_CORNERS] - landmarks[LEFT_EYE_CORNERS]).sum(axis=0))
+    pitch = _slope(landmarks[_CHIN] - landmarks[_FOREHEAD])
+    return math.degrees(math.acos(math.cos(yaw) * math.cos(pitch)))
+
+
+def _slope(line: Floats) -> float:
+    """Radians by which a line leaves the picture's plane."""
+    across, down, depth = line.tolist()
+    return math.atan2(depth, math.hypot(across, down))

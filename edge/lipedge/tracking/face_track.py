@@ -2,23 +2,47 @@
 
 import math
 
-from lipedge.core.frame import Frame
+import cv2
+import numpy as np
+
+from lipedge.core.frame import Floats, Frame
 from lipedge.core.geometry import Box, Region
 from lipedge.tracking import Obstacle, TrackedFace
 from lipedge.tracking.alignment import AlignmentAverage
 from lipedge.tracking.cover import CoverDetector
 from lipedge.tracking.crop import cut_grey
-from lipedge.tracking.face import FACE_MARGIN, Face
+from lipedge.tracking.face import FACE_MARGIN, Face, head_turn, mouth_region
 from lipedge.tracking.fixed import box_around
-from lipedge.tracking.head_turn import HeadTurn
-from lipedge.tracking.lip_patch import LipPatch
-from lipedge.tracking.mouth import mouth_region
-from lipedge.tracking.steady import SteadyMouth
+from lipedge.tracking.patch import FacePatch
+from lipedge.tracking.stabiliser import MouthStabiliser
 
-_CHECK_SECONDS = 0.11  # between checks for a cover and for moving lips
-_STILL_SECONDS = 0.6
-_STILL = 0.01  # mouth-region widths that the head moves between two checks
+# Degrees from the camera. The measured angle is noisy, so a head that has turned away past the
+# first must come back past the second.
+_TURNED_AWAY, _TURNED_BACK = 62.0, 57.0
+# Face Mesh often loses a turning head before it measures that much. So lost lips are blamed on a
+# turn beyond the first angle, or beyond the second more than the face's usual one.
+_SIDE_ON, _GLANCE = 45.0, 20.0
+_USUAL_SECONDS = 10.0  # in which a new angle becomes the usual one
 _TOO_DARK = 10  # mean grey level of the face, under which the lips vanish with no cover
+
+_MOVEMENT_SECONDS = 0.11  # between the two patches that show whether the lips move
+_LIPS, _CHEEKS = np.s_[7:18, 8:24], np.s_[:6]  # of a patch's `lips`; the nostrils count as cheeks
+_SPEECH = 0.12  # mean squared change on the lips, beyond that of the cheeks
+
+
+class _HeadTurn:
+    def __init__(self) -> None:
+        self.away = False  # too far to read
+        self.aside = False  # far enough to explain why the lips or the face are lost
+        self._usual: float | None = None  # A camera on a car's pillar always sees a turned head.
+        self._time = 0.0
+
+    def update(self, degrees: float, time: float) -> None:
+        usual = degrees if self._usual is None else self._usual
+        self.away = degrees > (_TURNED_BACK if self.away else _TURNED_AWAY)
+        self.aside = degrees > min(usual + _GLANCE, _SIDE_ON)
+        seconds = min(abs(time - self._time), 1.0)
+        self._usual, self._time = usual + (degrees - usual) * seconds / _USUAL_SECONDS, time
 
 
 class FaceTrack:
@@ -30,14 +54,11 @@ class FaceTrack:
         self.obstacle: Obstacle | None = None
         self._box: Box | None = None
         self._mouth: Region | None = None
-        self._checked_mouth: Region | None = None
-        self._moved_at = -math.inf  # when the lips or the head last moved
-        self._steady = SteadyMouth()
-        self._head = HeadTurn()
+        self._stabiliser = MouthStabiliser()
         self._cover = cover
         self._alignment = AlignmentAverage()
-        self._lips: LipPatch | None = None  # at the last check
-        self._judged: LipPatch | None = None  # the last that the cover detector found visible
+        self._head = _HeadTurn()
+        self._lips: Floats | None = None  # at the last check for movement
         self._lips_moving = False
         self._checked_at = -math.inf
 
@@ -55,36 +76,34 @@ class FaceTrack:
             self.id, box, self._mouth, lips_moving=self._lips_moving, alignment=self._alignment.mean
         )
 
-    def rests(self, time: float) -> bool:
-        """Whether the face is so still that it need only be followed at its next check."""
-        still = self.visible and not self.obstacle and abs(time - self._moved_at) > _STILL_SECONDS
-        return still and abs(time - self._checked_at) < _CHECK_SECONDS
-
     def follow(self, frame: Frame) -> bool:
         """Move on without landmarks. Return False if this frame needs them."""
-        last, mouth = self._mouth, self._steady.follow(frame)
-        if last is None or mouth is None:
+        last, found = self._mouth, self._stabiliser.follow(frame)
+        if last is None or found is None:
             return False
-        square = self.square
+        square, (mouth, patch) = self.square, found
         x, y = square.x + mouth.x - last.x, square.y + mouth.y - last.y
         self.square = Region(x, y, square.width, square.height, square.angle)
-        self._see(frame, mouth)
+        self._examine(frame, mouth, patch.lips)
         return True
 
     def resembles(self, frame: Frame, face: Face) -> bool:
         """Whether the nose of these landmarks looks roughly like the one that was followed."""
-        return self._steady.resembles(frame, mouth_region(face.landmarks))
+        return self._stabiliser.resembles(FacePatch(frame, mouth_region(face.landmarks)))
 
     def update(self, frame: Frame, face: Face) -> None:
         self.square, self._checked_at = face.square, -math.inf
         self._alignment.update(face.landmarks)
-        self._head.update(face.landmarks, frame.time)
-        self._see(frame, self._steady.correct(frame, mouth_region(face.landmarks)))
+        self._head.update(head_turn(face.landmarks), frame.time)
+        measured = mouth_region(face.landmarks)
+        patch = FacePatch(frame, measured)
+        self._examine(frame, self._stabiliser.correct(frame.time, measured, patch), patch.lips)
 
     def lose(self) -> None:
-        self._steady = SteadyMouth()
+        self._stabiliser = MouthStabiliser()
         self._mouth = self._lips = None
-        self._checked_at = -math.inf
+        if self._head.aside:
+            self.obstacle = self.obstacle or "turned_away"
 
     def rescale(self, across: float, down: float) -> None:
         """Keep the face's place in a stream whose pictures have changed their size."""
@@ -93,34 +112,19 @@ class FaceTrack:
         self.square = Region(square.x * across, square.y * down, side, side, square.angle)
         self.lose()
 
-    def _see(self, frame: Frame, mouth: Region) -> None:
+    def _examine(self, frame: Frame, mouth: Region, lips: Floats) -> None:
         self._mouth, self.seen_at = mouth, frame.time
-        if self.obstacle or abs(frame.time - self._checked_at) >= _CHECK_SECONDS:
-            self._checked_at, square = frame.time, self.square
-            self._box = box_around(square.x, square.y, square.width / FACE_MARGIN, frame.size)
-            self._check(frame, mouth)
-
-    def _check(self, frame: Frame, mouth: Region) -> None:
-        last, self._lips, self._lips_moving = self._lips, None, False
-        lips = LipPatch.cut(frame, mouth)
         if self._head.away:
             self.obstacle = "turned_away"
-        elif self._is_covered(lips):
+        elif self._cover.is_covered(lips, frame.time):
             self.obstacle = self._cause(frame, mouth)
         else:
-            self.obstacle, self._lips = None, lips
-            self._lips_moving = last is not None and lips.moved_since(last)
-        was, self._checked_mouth = self._checked_mouth or mouth, mouth
-        shift = math.hypot(mouth.x - was.x, mouth.y - was.y) / mouth.width
-        if self._lips_moving or last is None or shift > _STILL:
-            self._moved_at = frame.time
-
-    def _is_covered(self, lips: LipPatch) -> bool:
-        if not self.obstacle and self._judged and not lips.differs_from(self._judged):
-            return False
-        covered = self._cover.is_covered(lips)
-        self._judged = None if covered else lips
-        return covered
+            self.obstacle = None
+        if abs(frame.time - self._checked_at) >= _MOVEMENT_SECONDS:
+            self._checked_at, square = frame.time, self.square
+            self._box = box_around(square.x, square.y, square.width / FACE_MARGIN, frame.size)
+            earlier, self._lips = self._lips, None if self.obstacle else lips
+            self._lips_moving = earlier is not None and _lips_moved(earlier, lips)
 
     def _cause(self, frame: Frame, mouth: Region) -> Obstacle:
         """Why no lips show where they should be."""
@@ -130,3 +134,9 @@ class FaceTrack:
         if cut_grey(frame, self.square.scaled(0.4, 0.4), 8, 8).mean() < _TOO_DARK:
             return "too_dark"
         return "turned_away" if self._head.aside else "covered"
+
+
+def _lips_moved(earlier: Floats, lips: Floats) -> bool:
+    """Noise and a shaking head change the cheeks as much as the lips. Speech does not."""
+    change = np.square(lips - earlier)
+    return cv2.mean(change[_LIPS])[0] - 2 * cv2.mean(change[_CHEEKS])[0] > _SPEECH

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from lipedge.core.frame import Frame
 from lipedge.core.geometry import Box, Region
 from lipedge.tracking import TrackedFace
-from lipedge.tracking.cover import CoverDetector
+from lipedge.tracking.cover import CoverDetector, LipsNetwork
 from lipedge.tracking.face import MAX_FACES, Face, FaceFinder, same_place
 from lipedge.tracking.face_track import FaceTrack
 from lipedge.tracking.fixed import Area, holds
@@ -23,7 +23,7 @@ class FaceTracker:
 
     def __init__(self, finder: FaceFinder, region: Box | None = None) -> None:
         self._finder = finder
-        self._cover = CoverDetector()
+        self._cover = LipsNetwork("cover")
         self._ids = itertools.count(1)
         self.set_region(region)
         self.reset()
@@ -87,7 +87,7 @@ class FaceTracker:
         if not _is_in(area, track.square):
             if track.visible and abs(frame.time - track.seen_at) < _OUTSIDE_SECONDS:
                 return
-        elif (len(self._tracks) > 1 and track.rests(frame.time)) or track.follow(frame):
+        elif track.follow(frame):
             return
         face = self._finder.fit(frame.pixels, track.square)
         # After a jump, the mesh can be sure of the edge of a face. The detector is not misled.
@@ -154,7 +154,8 @@ class FaceTracker:
             side = _is_in(area, face.square)
             if sum(_is_in(area, square) == side for square in self._squares()) >= MAX_FACES:
                 return
-            self._tracks.append(track := FaceTrack(next(self._ids), face.square, self._cover))
+            track = FaceTrack(next(self._ids), face.square, CoverDetector(self._cover))
+            self._tracks.append(track)
         track.update(frame, face)
 
     def _squares(self) -> list[Region]:

@@ -1,33 +1,67 @@
-"""Cuts the pictures of real and drawn lower faces from which examples are made."""
+"""Cuts the pictures of real and drawn faces from which examples are made."""
 
-from collections.abc import Iterable, Iterator
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from lipedge.core.frame import Frame, Pixels
 from lipedge.core.geometry import Region
+from lipedge.demo import DrawnSpeaker
+from lipedge.engines import engine_loader
+from lipedge.files.clips import in_split, read_clips
+from lipedge.sources import open_source
 from lipedge.tracking.crop import cut_grey
-from lipedge.tracking.face import FaceFinder
-from lipedge.tracking.mouth import mouth_region
+from lipedge.tracking.face import FaceFinder, mouth_region
+from lipedge.tracking.models import fetch_graphs, models_folder
+from lipedge.tracking.onnx_tracker import OnnxFinder
 
 DETAIL = 50  # pixels to a mouth region's width
-SIDE = 2 * DETAIL
+SIDE = 5 * DETAIL
 _LIP_CORNERS, _INNER_LIPS = [61, 291], [13, 14]  # in Face Mesh's numbering
+_CLIPS_A_SPEAKER = 10
+_FRAME_STEP = 3
+_DRAWN_TEXT = "a big yellow bus of people"
 
 
 @dataclass(frozen=True, slots=True)
-class LowerFace:
+class Portrait:
+    """Lengths are in mouth-region widths."""
+
     grey: Pixels  # SIDE × SIDE, centred between the lips
-    half_width: float  # of the lips, in mouth-region widths
-    elsewhere: Pixels  # SIDE × SIDE from another part of the picture, such as hair or a collar
+    half_width: float  # of the lips
+    gap: float  # between the lips
+    lips_below: float  # from the mouth region's centre to the picture's
 
 
-def lower_faces(
-    frames: Iterable[Frame], finder: FaceFinder, rng: np.random.Generator
-) -> Iterator[LowerFace]:
+Speaker = list[list[Portrait]]  # by clip
+
+
+def speakers_in(tables: Sequence[Path], rng: np.random.Generator) -> list[Speaker]:
+    """Those of each table's `train` split, and the drawn speaker."""
+    paths = defaultdict(list)
+    for table in tables:
+        for clip in in_split(read_clips(table), "train"):
+            paths[table, clip.speaker].append(clip.path)
+    speakers: list[Speaker] = []
+    with closing(OnnxFinder(fetch_graphs(models_folder()), engine_loader("cpu"))) as finder:
+        for own in paths.values():
+            speakers.append([])
+            for index in rng.permutation(len(own))[:_CLIPS_A_SPEAKER]:
+                with open_source(own[index]) as source:
+                    speakers[-1].append(list(_portraits(source, finder)))
+        drawn = DrawnSpeaker(0).script([_DRAWN_TEXT], pause=0.2)
+        speakers.append([list(_portraits(drawn, finder))])
+    return [found for clips in speakers if (found := [clip for clip in clips if clip])]
+
+
+def _portraits(frames: Iterable[Frame], finder: FaceFinder) -> Iterator[Portrait]:
     square: Region | None = None
-    for frame in frames:
+    for frame in itertools.islice(frames, _FRAME_STEP, None, _FRAME_STEP):
         width, height = frame.size
         whole = Region(width / 2, height / 2, max(width, height), max(width, height))
         square = square or next(iter(finder.detect(frame.pixels, whole)), None)
@@ -36,14 +70,11 @@ def lower_faces(
             square = None
             continue
         square, mouth = face.square, mouth_region(face.landmarks)
-        x, y, _ = face.landmarks[_INNER_LIPS].mean(axis=0).tolist()
-        lips = Region(x, y, 2 * mouth.width, 2 * mouth.width, mouth.angle)
-        corners = face.landmarks[_LIP_CORNERS, :2]
-        other = lips.moved(*(rng.uniform((-1.3, -2.2), (1.3, -1.4)) * mouth.width))
-        if rng.random() < 0.5:
-            other = lips.moved(*(rng.uniform((-1.5, 0.9), (1.5, 1.1)) * mouth.width))
-        yield LowerFace(
-            cut_grey(frame, lips, SIDE, SIDE),
+        corners, inner = face.landmarks[_LIP_CORNERS, :2], face.landmarks[_INNER_LIPS, :2]
+        (x, y), side = inner.mean(axis=0).tolist(), SIDE / DETAIL * mouth.width
+        yield Portrait(
+            cut_grey(frame, Region(x, y, side, side, mouth.angle), SIDE, SIDE),
             float(np.linalg.norm(corners[1] - corners[0])) / mouth.width / 2,
-            cut_grey(frame, other, SIDE, SIDE),
+            float(np.linalg.norm(inner[1] - inner[0])) / mouth.width,
+            (y - mouth.y) / mouth.width,
         )

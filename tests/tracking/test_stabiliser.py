@@ -7,14 +7,19 @@ import numpy as np
 import pytest
 
 from lipedge import Frame
-from lipedge.tracking.mouth import LEFT_EYE_CORNERS, RIGHT_EYE_CORNERS, mouth_region
-from lipedge.tracking.steady import SteadyMouth
+from lipedge.tracking.face import LEFT_EYE_CORNERS, RIGHT_EYE_CORNERS, mouth_region
+from lipedge.tracking.patch import FacePatch
+from lipedge.tracking.stabiliser import MouthStabiliser
 
 NOISE = cv2.GaussianBlur(np.random.default_rng(0).random((200, 600), np.float32), (0, 0), 4)
 WALL = np.dstack([cv2.normalize(NOISE, None, 30, 200, cv2.NORM_MINMAX)] * 3)
 FACE = np.full((468, 3), (100, 100, 0), np.float32)
 FACE[LEFT_EYE_CORNERS], FACE[RIGHT_EYE_CORNERS] = (76, 70, 0), (124, 70, 0)
 AT_REST = mouth_region(FACE)
+
+
+def correct(steady, frame, mouth):
+    return steady.correct(frame.time, mouth, FacePatch(frame, mouth))
 
 
 def follow(shifts, *, rate=25, jitter=0.0, light=lambda index: 1.0):
@@ -25,11 +30,12 @@ def follow(shifts, *, rate=25, jitter=0.0, light=lambda index: 1.0):
         asked.append(round(frame.time * rate))
         return FACE + np.float32([shifts[asked[-1]] + rng.normal(0, jitter), 0, 0])
 
-    steady, errors = SteadyMouth(), []
+    steady, errors = MouthStabiliser(), []
     for index, shift in enumerate(shifts):
         picture = cv2.warpAffine(WALL, np.float32([[1, 0, shift], [0, 1, 0]]), (600, 200))
         frame = Frame((picture * light(index)).astype(np.uint8), index / rate)
-        mouth = steady.follow(frame) or steady.correct(frame, mouth_region(landmarks(frame)))
+        found = steady.follow(frame)
+        mouth = found[0] if found else correct(steady, frame, mouth_region(landmarks(frame)))
         errors.append(mouth.x - AT_REST.x - shift)
     return np.array(errors), asked
 
@@ -68,9 +74,9 @@ def test_bands_of_shade_are_not_taken_for_movement(wavelength):
 def test_real_turn_and_approach_are_followed_at_once():
     turn = cv2.getRotationMatrix2D((100, 100), -20, 1.3)
     turned = np.column_stack([cv2.transform(FACE[None, :, :2].copy(), turn)[0], FACE[:, 2]])
-    steady = SteadyMouth()
-    steady.correct(Frame(WALL.astype(np.uint8), 0), AT_REST)
+    steady = MouthStabiliser()
+    correct(steady, Frame(WALL.astype(np.uint8), 0), AT_REST)
     frame = Frame(cv2.warpAffine(WALL, turn, (600, 200)).astype(np.uint8), 0.04)
     assert steady.follow(frame) is None
-    region = steady.correct(frame, mouth_region(turned))
+    region = correct(steady, frame, mouth_region(turned))
     assert (region.angle, region.width) == pytest.approx((math.radians(20), 1.3 * AT_REST.width))
