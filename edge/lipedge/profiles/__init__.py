@@ -22,10 +22,12 @@ from lipedge.profiles.names import (
 )
 from lipedge.profiles.patterns import FixedPart, Pattern, SlotPart, SlotValue
 from lipedge.profiles.profile import Profile, Profiles, open_profiles
+from lipedge.profiles.undo import Change
 from lipedge.profiles.values import Phrase, PhraseRef, Take, is_pattern, phrase_key, phrase_text
 
 __all__ = [
     "DEFAULT_PROFILE",
+    "Change",
     "Contents",
     "DamagedProfileError",
     "DamagedTakeError",

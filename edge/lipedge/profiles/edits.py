@@ -18,7 +18,7 @@ from lipedge.profiles.patterns import (
 )
 from lipedge.profiles.rows import PatternRow, ValueRow
 from lipedge.profiles.tables import Tables
-from lipedge.profiles.values import PhraseRef, phrase_key
+from lipedge.profiles.values import PhraseRef, group_name, phrase_key
 
 _FORMER_TEXTS = 10  # kept for each phrase
 
@@ -54,6 +54,14 @@ def part_of_pattern(text: str, pattern: Pattern) -> ProfileError:
     return ProfileError(
         f"{text!r} is a part of the pattern {pattern.text!r}. Remove or change the pattern first."
     )
+
+
+def known_group(tables: Tables, text: str | None, apart_from: int | None = None) -> str | None:
+    """The group's name in the spelling that the other phrases have, whatever its case."""
+    if (name := group_name(text)) is None:
+        return None
+    others = (row.group_name for n, row in tables.settings.all().items() if n != apart_from)
+    return next((each for each in others if each and each.casefold() == name.casefold()), name)
 
 
 def set_command(tables: Tables, number: int, *, command: bool) -> None:

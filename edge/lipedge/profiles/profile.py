@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from lipedge.core.frame import Pixels
-from lipedge.profiles import database, edits, rows, values
+from lipedge.profiles import database, edits, rows, undo, values
 from lipedge.profiles.cache import TakeCache
 from lipedge.profiles.contents import Contents
-from lipedge.profiles.errors import DamagedTakeError, ProfileError
+from lipedge.profiles.errors import DamagedProfileError, DamagedTakeError, ProfileError
 from lipedge.profiles.names import (
     DEFAULT_PROFILE,
     NameOrPath,
@@ -21,7 +21,7 @@ from lipedge.profiles.names import (
     list_profiles,
     profile_path,
 )
-from lipedge.profiles.patterns import Pattern, SlotValue, pattern_of, slot_name
+from lipedge.profiles.patterns import Pattern, SlotValue, pattern_key, pattern_of, slot_name
 from lipedge.profiles.tables import Tables
 from lipedge.profiles.values import Phrase, PhraseRef, Take, phrase_key, phrase_text
 
@@ -194,8 +194,8 @@ class Profile:
 
     def add_phrases(self, texts: Iterable[str], group: str | None = None) -> list[Phrase]:
         """Add all of them or none. Return those that are new; the others stay as they are."""
-        settings = rows.SettingsRow(values.group_name(group))
         with self._writing() as tables:
+            settings = rows.SettingsRow(edits.known_group(tables, group))
             before = tables.phrases.all()
             new = [n for n in dict.fromkeys(map(tables.add_phrase, texts)) if n not in before]
             for number in new:
@@ -223,15 +223,21 @@ class Profile:
 
     def set_group(self, phrase: PhraseRef, group: str | None) -> None:
         """A group only sorts phrases for people. None or "" is no group."""
-        name = values.group_name(group)
         with self._writing() as tables:
             number = tables.phrase_id(phrase)
+            name = edits.known_group(tables, group, apart_from=number)
             tables.settings.put(number, replace(tables.settings_of(number), group_name=name))
 
     def set_command(self, phrase: PhraseRef, command: bool) -> None:
         """Say whether the phrase is a command when it is said alone."""
         with self._writing() as tables:
             edits.set_command(tables, tables.phrase_id(phrase), command=command)
+
+    def suspend_command(self, phrase: PhraseRef) -> None:
+        """Like `set_command(phrase, False)`, but `Phrase.suspended` remembers that it was one."""
+        with self._writing() as tables:
+            number = tables.phrase_id(phrase)
+            tables.settings.put(number, replace(tables.settings_of(number), command=rows.SUSPENDED))
 
     def rename_phrase(self, old: PhraseRef, new: str) -> None:
         """Its id, takes and intent stay, and patterns and slots follow the new text."""
@@ -311,6 +317,28 @@ class Profile:
         with self._writing() as tables:
             edits.remove_pattern(tables, edits.find_pattern(tables, pattern))
 
+    @contextmanager
+    def transaction(self) -> Iterator["Transaction"]:
+        """The calls on the profile that this yields are stored together, or not at all."""
+        with database.writing(self.path) as opened:
+            yield Transaction(self, Tables(opened, self.path), undo.watch(opened))
+        self._changes += 1
+        self._tidy_cache()
+
+    def revert(self, change: undo.Change) -> None:
+        """Undo a transaction's `change`, unless it conflicts with a later one."""
+        with database.writing(self.path) as opened:
+            tables = Tables(opened, self.path)
+            duplicates = _duplicates(tables.contents())
+            undo.revert(opened, change)
+            try:
+                if _duplicates(tables.contents()) > duplicates:
+                    raise undo.UndoError
+            except DamagedProfileError as error:  # A pattern's phrase has been removed since.
+                raise undo.UndoError from error
+        self._changes += 1
+        self._tidy_cache()
+
     def __enter__(self) -> "Profile":
         return self
 
@@ -327,6 +355,34 @@ class Profile:
         with database.writing(self.path) as opened:
             yield Tables(opened, self.path)
         self._changes += 1
+
+
+class Transaction(Profile):
+    """A profile within one open transaction. `change` is what it has done so far."""
+
+    def __init__(self, profile: Profile, tables: Tables, change: undo.Change) -> None:
+        super().__init__(profile.path)
+        self._suspects, self._warned = profile._suspects, profile._warned
+        self._tables, self.change = tables, change
+
+    @contextmanager
+    def _reading(self) -> Iterator[Tables]:
+        yield self._tables
+
+    _writing = _reading
+
+    def _tidy_cache(self) -> None:
+        """It is tidied once, after the commit."""
+
+
+def _duplicates(contents: Contents) -> int:
+    """How many phrases, patterns and slots' values repeat an earlier one."""
+    keys = [
+        *(phrase_key(phrase.text) for phrase in contents.phrases.values()),
+        *(pattern_key(pattern.text) for pattern in contents.patterns),
+        *((slot, each.phrase) for slot, filled in contents.slots.items() for each in filled),
+    ]
+    return len(keys) - len(set(keys))
 
 
 Profiles = NameOrPath | Profile | Sequence[NameOrPath | Profile]

@@ -16,6 +16,8 @@ import numpy as np
 from lipedge.core.frame import Pixels
 from lipedge.profiles.values import MAX_TAKE_BYTES, Take, check_take
 
+SUSPENDED = 2  # in `SettingsRow.command`: no command, until no pattern needs the phrase
+
 
 @dataclass(frozen=True, slots=True)
 class PhraseRow:

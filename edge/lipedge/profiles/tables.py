@@ -21,6 +21,7 @@ from lipedge.profiles.errors import (
 )
 from lipedge.profiles.patterns import Pattern, SlotValue, pattern_of
 from lipedge.profiles.rows import (
+    SUSPENDED,
     PatternRow,
     PhraseRow,
     Row,
@@ -228,5 +229,6 @@ class Tables:
 
 def _phrase(number: int, row: PhraseRow, settings: SettingsRow | None, takes: int) -> Phrase:
     settings, payload = settings or SettingsRow(), json.loads(row.payload or "null")
-    group, command = settings.group_name, bool(settings.command)
-    return Phrase(row.text, row.intent, payload, takes, number, group, command)
+    group, command = settings.group_name, settings.command == 1
+    suspended = settings.command == SUSPENDED
+    return Phrase(row.text, row.intent, payload, takes, number, group, command, suspended)

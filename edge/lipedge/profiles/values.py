@@ -42,6 +42,7 @@ class Phrase:
     id: int = field(default=0, compare=False)  # survives renaming, and is never reused
     group: str | None = None
     command: bool = True  # False if it is only a part of patterns, and no command when said alone
+    suspended: bool = False  # whether it was a command until the user made it only such a part
 
 
 @dataclass(frozen=True, slots=True)
