@@ -1,7 +1,6 @@
 """Reads a word list: one word or phrase to a line."""
 
 import csv
-import itertools
 import logging
 import re
 import unicodedata
@@ -56,20 +55,44 @@ def read_word_list(path: Path, comment: str = _COMMENT) -> list[str]:
 
 def _column(lines: list[str], path: Path) -> list[tuple[int, str]]:
     """The numbered lines or, if a spreadsheet's heading tops them, the cells under it."""
-    filled = (index for index, line in enumerate(lines) if _says_something(line))
-    # One line of title may stand above the heading.
-    for index, delimiter in itertools.product(itertools.islice(filled, 2), ";\t|,"):
-        names = [cell.strip('" ').lower() for cell in lines[index].split(delimiter)]
-        if places := [place for place, name in enumerate(names) if name in _HEADINGS]:
-            log.info("%s: taking line %d for a heading", path, index + 1)
-            below = enumerate(lines[index + 1 :], start=index + 2)
-            if len(names) == 1:
-                return list(below)
-            rows = (
-                (n, next(csv.reader([line[:10_000]], delimiter=delimiter))) for n, line in below
+    filled = [(number, line) for number, line in enumerate(lines, 1) if _says_something(line)]
+    # One line of title may stand above a heading of several columns.
+    for place, (number, line) in enumerate(filled[:2]):
+        below = filled[place + 1 :]
+        if (cells := _cells_under(line, below, path)) is not None:
+            title = f", and line {filled[0][0]} as its title" if place else ""
+            log.warning("%s: line %d is taken as a heading%s, not as an entry", path, number, title)
+            return cells
+        if _entry(line).lower() in _HEADINGS:
+            if place == 0:
+                log.warning("%s: line %d is taken as a heading, not as an entry", path, number)
+                return below
+            log.warning(
+                "%s: line %d is taken as an entry. If it is a heading, remove the line above it.",
+                *(path, number),
             )
-            return [(number, row[places[0]]) for number, row in rows if len(row) > places[0]]
-    return list(enumerate(lines, start=1))
+    return filled
+
+
+def _cells_under(
+    heading: str, lines: list[tuple[int, str]], path: Path
+) -> list[tuple[int, str]] | None:
+    """None unless it heads a table. "my word, no" among other phrases does not."""
+    for delimiter in ";\t|,":
+        names = [cell.strip('" ').lower() for cell in heading.split(delimiter)]
+        place = next((place for place, name in enumerate(names) if name in _HEADINGS), None)
+        if place is None or sum(map(bool, names)) < 2:
+            continue
+        if delimiter == "," and ", " in heading and not all("," in line for _, line in lines):
+            continue
+        texts = (f"{line.rstrip()}\n" for _, line in lines)
+        rows = csv.reader(texts, delimiter=delimiter, strict=True)
+        try:  # A quoted cell may go on over several lines.
+            cells = (row[place].replace("\n", " ") for row in rows if len(row) > place)
+            return [(lines[rows.line_num - 1][0], cell) for cell in cells]
+        except csv.Error as error:
+            raise WordListError(f"{path}, line {lines[rows.line_num - 1][0]}: {error}") from error
+    return None
 
 
 def _says_something(line: str) -> bool:
