@@ -143,3 +143,24 @@ def test_whole_profiles_are_copied_renamed_rescued_and_deleted(tmp_path):
     assert profile("path", "van") == f"{tmp_path / 'van.lipedge'}\n"
     profile("delete", "van")
     assert list_profiles() == ["saved"]
+
+
+def test_learnt_takes_are_listed_and_forgotten(car):
+    for phrase, yes in [(1, True), (1, False), (2, True)]:
+        car.learn(phrase, car.crops(1)[2 * phrase + yes :], yes=yes, rate=25, tracked=True)
+    shown = [
+        (row["id"], row["text"], row["yes"]) for row in lines(profile("learnt", "car", "--json"))
+    ]
+    assert shown == [(8, "call home", True), (9, "call home", False), (10, "lights on", True)]
+    assert "of (not call home)" in profile("remove", "car", "--take", 9)
+    assert "Removed 1 learnt take" in profile("learnt", "car", "--forget", "call home")
+    assert "10 lights on yes" in " ".join(profile("learnt", "car").split())
+    profile("learnt", "car", "--forget")
+    assert (car.contents().learnt, len(car.takes())) == ((), 7)
+
+
+def test_the_wake_phrase_is_set_shown_and_cleared(car):
+    profile("wake", "car", "Lights on")
+    assert (profile("wake", "car"), car.contents().wake) == ("Wake phrase: lights on\n", 2)
+    profile("wake", "car", "--off")
+    assert car.contents().wake is None

@@ -137,7 +137,7 @@ def overwrite(path, at, data):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda path: change(path, "PRAGMA user_version = 3"), "format 3, from a newer"),
+        (lambda path: change(path, "PRAGMA user_version = 4"), "format 4, from a newer"),
         (lambda path: change(path, "PRAGMA user_version = 0"), "damaged"),
         (lambda path: change(path, "DROP TABLE crops"), "damaged"),
         (lambda path: change(path, "DELETE FROM phrases WHERE id = 2"), "lost a phrase"),
@@ -160,7 +160,7 @@ def test_a_damaged_newer_or_foreign_file_is_refused_and_untouched(car, folder, s
 
 
 def test_a_profile_that_turns_newer_while_open_is_not_written(car, noise, folder):
-    change(car.path, "PRAGMA user_version = 3")
+    change(car.path, "PRAGMA user_version = 4")
     before = files(folder)
     with pytest.raises(ProfileError, match="newer"):
         car.add_take("new", noise(9), rate=25, tracked=True)
@@ -200,7 +200,7 @@ def test_one_damaged_take_is_left_out_with_a_warning(car, noise, spoil, caplog):
 
 def test_no_changed_byte_changes_what_a_profile_says(car):
     whole, before = car.path.read_bytes(), contents(car)
-    used = np.flatnonzero(np.frombuffer(whole[:45056], np.uint8))  # the schema and the rows
+    used = np.flatnonzero(np.frombuffer(whole[: 18 * 4096], np.uint8))  # the schema and the rows
     noticed = 0
     for at in np.random.default_rng(0).choice(used, 300):
         car.path.write_bytes(whole[:at] + bytes([whole[at] ^ 1 << at % 8]) + whole[at + 1 :])

@@ -9,6 +9,7 @@ from lipedge.profiles import Profile, ProfileError, database, rescue_profile
 from tests.fixtures.make_profile import FORMAT_1, PHRASES, fill
 
 SPELLINGS = FORMAT_1.with_name("format-1-spellings.lipedge")
+FORMAT_2 = FORMAT_1.with_name("format-2.lipedge")
 
 
 def test_a_format_1_profile_still_reads_its_phrases(tmp_path):
@@ -25,15 +26,15 @@ def everything(profile):
     return profile.contents(), [profile.crops(take.id).tobytes() for take in profile.takes()]
 
 
-@pytest.mark.parametrize("fixture", [FORMAT_1, SPELLINGS])
-def test_the_first_change_migrates_format_1_and_loses_nothing(fixture, tmp_path):
+@pytest.mark.parametrize("fixture", [FORMAT_1, SPELLINGS, FORMAT_2])
+def test_the_first_change_migrates_an_older_format_and_loses_nothing(fixture, tmp_path):
     profile = Profile.open(shutil.copy(fixture, tmp_path))
     before = everything(profile)
     with pytest.raises(ProfileError, match="has no take"):
         profile.remove_take(99)
     assert profile.path.read_bytes() == fixture.read_bytes()
     profile.set_group(1, None)
-    assert database.format_of(profile.path) == 2
+    assert database.format_of(profile.path) == 3
     assert everything(Profile.open(profile.path)) == before
     assert everything(rescue_profile(fixture, "rescued")) == before
 
@@ -49,7 +50,7 @@ def test_texts_that_only_format_1_allowed_stay_apart_and_usable(tmp_path, noise)
 
 
 def test_a_format_2_profile_holds_what_was_put_in_it():
-    stored = Profile.open(FORMAT_1.with_name("format-2.lipedge"))
+    stored = Profile.open(FORMAT_2)
     fill(fresh := Profile.open("fresh", create=True))
     assert replace(stored.contents(), takes=()) == replace(fresh.contents(), takes=())
     assert everything(stored)[1] == everything(fresh)[1]

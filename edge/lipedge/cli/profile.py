@@ -31,7 +31,7 @@ from lipedge.profiles import (
     Take,
     is_pattern,
 )
-from lipedge.profiles.edits import part_of_pattern
+from lipedge.profiles.edits import check_removable
 from lipedge.profiles.values import payload_json
 
 command = typer.Typer(no_args_is_help=True, help="List, inspect, change and delete profiles.")
@@ -104,7 +104,14 @@ def _take_json(take: Take) -> dict[str, object]:
         "seconds": round(take.frames / take.rate, 3),
         "tracked": take.tracked,
         "taught": take.taught.isoformat().replace("+00:00", "Z"),
+        "speaker": take.speaker,
     }
+
+
+def _take_words(take: Take, contents: Contents) -> str:
+    if take.against is not None:
+        return f"(not {contents.phrases[take.against].text})"
+    return take.text or NOT_A_COMMAND
 
 
 command.command()(profile_check.check)
@@ -181,6 +188,63 @@ def group(
         stdout.print(f"{phrase.text}: {profile.phrase(phrase.id).group or 'no group'}")
 
 
+@command.command()
+def wake(
+    which: Which,
+    phrase: Annotated[
+        str | None, typer.Argument(metavar="PHRASE", help="With none, it is shown.")
+    ] = None,
+    off: Annotated[bool, typer.Option("--off", help="Leave the profile without one.")] = False,
+) -> None:
+    """Give a profile its own wake phrase. `--wake` and a choice on the page override it."""
+    if phrase is not None and off:
+        raise typer.BadParameter("give a phrase or --off, not both")
+    profile = Profile.open(which)
+    if phrase is not None or off:
+        profile.set_wake(phrase)
+    contents = profile.contents()
+    if contents.wake is None:
+        stdout.print(f"{profile.name} has no wake phrase of its own.")
+        return
+    chosen = contents.phrases[contents.wake]
+    stdout.print(f"Wake phrase: {chosen.text}")
+    if not chosen.takes:
+        stdout.print("It has no takes yet, so no command is obeyed until it is taught.")
+
+
+@command.command()
+def learnt(
+    which: Which,
+    phrase: Annotated[
+        str | None, typer.Argument(metavar="PHRASE", help="Only those for and against it.")
+    ] = None,
+    forget: Annotated[bool, typer.Option("--forget", help="Remove them, for good.")] = False,
+    json: options.Json = False,
+) -> None:
+    """List or remove the takes that were learnt from answers to questions."""
+    profile = Profile.open(which)
+    if forget:
+        removed = profile.forget_learnt(phrase)
+        if json:
+            print_json({"profile": profile.name, "removed": removed})
+        else:
+            stdout.print(f"Removed {count(removed, 'learnt take')}")
+        return
+    contents, only = profile.contents(), None if phrase is None else profile.phrase(phrase).id
+    rows = []
+    for take in contents.learnt:
+        about, yes = contents.phrases[take.phrase or take.against or 0], take.against is None
+        if only not in (None, about.id):
+            continue
+        if json:
+            print_json({"text": about.text, "yes": yes} | _take_json(take))
+        when = f"{take.taught.astimezone():%Y-%m-%d %H:%M}"
+        rows.append([str(take.id), about.text, "yes" if yes else "no", when])
+    if not json:
+        table = table_of(("take", "phrase", "answer", "learnt"), rows)
+        stdout.print(table if rows else "Nothing has been learnt from answers.")
+
+
 command.command()(profile_patterns.values)
 command.command()(profile_patterns.pattern)
 command.command()(profile_patterns.alone)
@@ -204,10 +268,9 @@ def remove(
     contents, found = profile.contents(), [_find(profile, text) for text in phrases or []]
     removed = {each.id: each for each in found if isinstance(each, Phrase)}
     patterns = {each.id: each for each in found if isinstance(each, Pattern)}
-    for pattern in contents.patterns:
-        if pattern.id not in patterns and (needed := removed.keys() & pattern.phrases):
-            raise part_of_pattern(removed[min(needed)].text, pattern)
-    texts = {known.id: known.text or NOT_A_COMMAND for known in contents.takes}
+    for number in removed:
+        check_removable(contents, number, patterns)
+    texts = {known.id: _take_words(known, contents) for known in contents.takes + contents.learnt}
     if unknown := set(take or []) - texts.keys() - set(contents.damaged_takes):
         raise NotInProfileError(f"the profile {profile.name} has no take {min(unknown)}")
     for number in dict.fromkeys(take or []):

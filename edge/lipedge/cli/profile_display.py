@@ -43,6 +43,8 @@ def summary(profile: Profile) -> str:
     parts = [count(len(phrases), "phrase"), count(len(takes) - others, "take")]
     if contents.patterns:
         parts.append(count(len(contents.patterns), "pattern"))
+    if contents.learnt:
+        parts.append(count(len(contents.learnt), "learnt take"))
     if others:
         parts.append(f'{count(others, "example")} of "not a command"')
     return f"{profile.name}: {', '.join(parts)}"

@@ -10,16 +10,34 @@ from lipedge.profiles.values import Phrase, Take, phrase_key
 @dataclass(frozen=True, slots=True)
 class Contents:
     phrases: Mapping[int, Phrase] = field(default_factory=dict)  # by id, oldest first
-    takes: tuple[Take, ...] = ()  # oldest first, without the damaged ones
+    takes: tuple[Take, ...] = ()  # the taught ones, oldest first, without the damaged ones
     slots: Mapping[str, tuple[SlotValue, ...]] = field(default_factory=dict)
     patterns: tuple[Pattern, ...] = ()
     damaged_takes: tuple[int, ...] = ()  # ids
+    learnt: tuple[Take, ...] = ()  # from answers to questions, oldest first
+    wake: int | None = None  # the id of the profile's own wake phrase
+    language: str | None = None  # of its command set
+
+    @property
+    def contexts(self) -> list[str]:
+        """The names that its commands use."""
+        commands: list[Phrase | Pattern] = [p for p in self.phrases.values() if p.command]
+        return sorted({name for each in [*commands, *self.patterns] for name in each.contexts})
+
+    def missing(self, takes: int = 1) -> list[Phrase]:
+        """The commands, parts of patterns and wake phrase that have fewer takes than this."""
+        needed = {self.wake, *(number for each in self.patterns for number in self._parts(each))}
+        phrases = (each for each in self.phrases.values() if each.command or each.id in needed)
+        return [phrase for phrase in phrases if phrase.takes < takes]
 
     def untaught(self, pattern: Pattern) -> list[Phrase]:
         """The pattern's fixed parts and values that have no take yet."""
-        values = [value.phrase for part in pattern.slots for value in self.slots.get(part.slot, ())]
-        phrases = (self.phrases[number] for number in dict.fromkeys(pattern.phrases + values))
+        phrases = (self.phrases[number] for number in self._parts(pattern))
         return [phrase for phrase in phrases if not phrase.takes]
+
+    def _parts(self, pattern: Pattern) -> list[int]:
+        values = [value.phrase for part in pattern.slots for value in self.slots.get(part.slot, ())]
+        return list(dict.fromkeys(pattern.phrases + values))
 
     def taught_values(self, slot: str) -> list[SlotValue]:
         return [value for value in self.slots.get(slot, ()) if self.phrases[value.phrase].takes]

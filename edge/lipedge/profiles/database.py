@@ -16,7 +16,7 @@ from pathlib import Path
 
 from lipedge.profiles.errors import DamagedProfileError, ProfileError
 
-FORMAT = 2
+FORMAT = 3
 APPLICATION_ID = 0x4C495045  # "LIPE"
 WAIT = 10.0  # seconds that a transaction waits for another to end
 
@@ -53,9 +53,9 @@ CREATE TABLE crops (
 );
 COMMIT;
 """
-# Format 2 only adds these tables, so a format 1 file is read as it is, even on a read-only disk.
-# It is migrated within the first transaction that changes it.
-ADDED_IN_FORMAT_2 = {
+# Later formats only add tables, so an older file is read as it is, even on a read-only disk. It is
+# migrated within the first transaction that changes it.
+_ADDED_IN_FORMAT_2 = {
     "phrase_settings": """
         id INTEGER PRIMARY KEY REFERENCES phrases ON DELETE CASCADE,
         group_name TEXT,
@@ -79,6 +79,48 @@ ADDED_IN_FORMAT_2 = {
         checksum INTEGER NOT NULL
     """,
 }
+_ADDED_IN_FORMAT_3 = {
+    "learnt_takes": """
+        id INTEGER PRIMARY KEY AUTOINCREMENT,  -- never also the id of a row of `takes`
+        phrase INTEGER NOT NULL REFERENCES phrases ON DELETE CASCADE,
+        frames INTEGER NOT NULL,
+        height INTEGER NOT NULL,
+        width INTEGER NOT NULL,
+        rate REAL NOT NULL,
+        tracked INTEGER NOT NULL,
+        taught TEXT NOT NULL,
+        digest TEXT NOT NULL,
+        yes INTEGER NOT NULL,  -- 0: an example against the phrase
+        checksum INTEGER NOT NULL
+    """,
+    "learnt_crops": """
+        take INTEGER PRIMARY KEY REFERENCES learnt_takes ON DELETE CASCADE,
+        checksum INTEGER NOT NULL,
+        pixels BLOB NOT NULL
+    """,
+    "take_speakers": """
+        id INTEGER PRIMARY KEY REFERENCES takes ON DELETE CASCADE,
+        speaker TEXT NOT NULL,
+        checksum INTEGER NOT NULL
+    """,
+    "phrase_contexts": """
+        id INTEGER PRIMARY KEY REFERENCES phrases ON DELETE CASCADE,
+        contexts TEXT NOT NULL,  -- JSON list
+        checksum INTEGER NOT NULL
+    """,
+    "pattern_contexts": """
+        id INTEGER PRIMARY KEY REFERENCES patterns ON DELETE CASCADE,
+        contexts TEXT NOT NULL,  -- JSON list
+        checksum INTEGER NOT NULL
+    """,
+    "profile_settings": """
+        id INTEGER PRIMARY KEY,  -- always 1
+        wake INTEGER REFERENCES phrases,
+        language TEXT,
+        checksum INTEGER NOT NULL
+    """,
+}
+_ADDED = {2: _ADDED_IN_FORMAT_2, 3: _ADDED_IN_FORMAT_3}
 _HEADER = struct.Struct(">16s44xI4xI")  # SQLite's magic text, user_version and application_id
 
 # Closing any descriptor of a file drops all of the process's POSIX locks on it. So no thread may
@@ -124,16 +166,19 @@ def create(path: Path) -> None:
             raise
 
 
-def stored_format(database: sqlite3.Connection) -> int:
-    """Unlike `format_of`, this is asked after an interrupted change has been undone."""
-    return int(database.execute("PRAGMA user_version").fetchone()[0])
+def absent_tables(database: sqlite3.Connection) -> dict[str, str]:
+    """The columns of each table that was added after this file's format."""
+    # Unlike `format_of`, this is asked after an interrupted change has been undone.
+    stored = database.execute("PRAGMA user_version").fetchone()[0]
+    later = (tables for version, tables in _ADDED.items() if version > stored)
+    return {table: columns for tables in later for table, columns in tables.items()}
 
 
 def _migrate(database: sqlite3.Connection) -> None:
-    if stored_format(database) == 1:
-        for table, columns in ADDED_IN_FORMAT_2.items():
+    if absent := absent_tables(database):
+        for table, columns in absent.items():
             database.execute(f"CREATE TABLE {table} ({columns})")
-        database.execute("PRAGMA user_version = 2")
+        database.execute(f"PRAGMA user_version = {FORMAT}")
 
 
 @contextmanager

@@ -1,9 +1,11 @@
 """Changes that keep phrases, slots and patterns consistent. Each runs within one transaction."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from datetime import date, datetime
 
+from lipedge.profiles.contents import Contents
 from lipedge.profiles.errors import NotInProfileError, ProfileError
 from lipedge.profiles.patterns import (
     MAX_PARTS,
@@ -16,9 +18,15 @@ from lipedge.profiles.patterns import (
     pattern_key,
     split_words,
 )
-from lipedge.profiles.rows import PatternRow, ValueRow
+from lipedge.profiles.rows import LearntRow, PatternRow, ValueRow
 from lipedge.profiles.tables import Tables
-from lipedge.profiles.values import PhraseRef, group_name, phrase_key
+from lipedge.profiles.values import (
+    MAX_LEARNT,
+    MAX_LEARNT_IN_A_DAY,
+    PhraseRef,
+    group_name,
+    phrase_key,
+)
 
 _FORMER_TEXTS = 10  # kept for each phrase
 
@@ -44,16 +52,48 @@ def rename_phrase(tables: Tables, number: int, text: str) -> None:
 
 
 def remove_phrase(tables: Tables, number: int) -> None:
-    for pattern in tables.all_patterns():
-        if number in pattern.phrases:
-            raise part_of_pattern(tables.phrases.get(number).text, pattern)
+    check_removable(tables.contents(), number)
     tables.phrases.remove(number)
 
 
-def part_of_pattern(text: str, pattern: Pattern) -> ProfileError:
-    return ProfileError(
-        f"{text!r} is a part of the pattern {pattern.text!r}. Remove or change the pattern first."
-    )
+def check_removable(contents: Contents, phrase: int, with_patterns: Collection[int] = ()) -> None:
+    text = contents.phrases[phrase].text
+    if phrase == contents.wake:  # Without it, every command would be obeyed at any time.
+        raise ProfileError(
+            f"{text!r} is the profile's wake phrase. First choose another, or none, "
+            "with `lipedge profile wake`."
+        )
+    for pattern in contents.patterns:
+        if phrase in pattern.phrases and pattern.id not in with_patterns:
+            raise ProfileError(
+                f"{text!r} is a part of the pattern {pattern.text!r}. "
+                "Remove or change the pattern first."
+            )
+
+
+def learn(tables: Tables, row: LearntRow, packed: bytes) -> int:
+    for number, taught in tables.takes.with_damaged().items():
+        if taught and taught.digest == row.digest:
+            return number
+    earlier: dict[int, LearntRow] = {}
+    for number, known in tables.learnt.with_damaged().items():
+        same_answer = known and (known.phrase, known.yes) == (row.phrase, row.yes)
+        if known and known.digest == row.digest:
+            if same_answer:
+                return number
+            tables.learnt.remove(number)
+        elif known and same_answer:
+            earlier[number] = known
+    today = [number for number, known in earlier.items() if _day(known) == _day(row)]
+    replaced = today[: max(0, len(today) + 1 - MAX_LEARNT_IN_A_DAY)]
+    others = [number for number in earlier if number not in replaced]
+    for number in replaced + others[: max(0, len(others) + 1 - MAX_LEARNT)]:
+        tables.learnt.remove(number)
+    return tables.learnt.store(tables.next_take_id(), row, packed)
+
+
+def _day(row: LearntRow) -> date:
+    return datetime.fromisoformat(row.taught).astimezone().date()
 
 
 def known_group(tables: Tables, text: str | None, apart_from: int | None = None) -> str | None:
@@ -159,7 +199,7 @@ def _become_parts(tables: Tables, phrases: Iterable[int]) -> None:
 def _remove_unused(tables: Tables, phrases: Iterable[int]) -> None:
     """Remove the parts that a pattern brought into the profile, if they were never taught."""
     known = tables.contents()
-    for number in set(phrases) - _parts_in_use(tables):
+    for number in set(phrases) - _parts_in_use(tables) - {known.wake}:
         phrase = known.phrases[number]
         if not phrase.takes and not phrase.command and not known.damaged_takes:
             tables.phrases.remove(number)

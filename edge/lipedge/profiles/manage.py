@@ -4,6 +4,7 @@ import logging
 import sqlite3
 import textwrap
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from lipedge.profiles import database
@@ -82,22 +83,37 @@ def _copy_readable_rows(damaged: Tables, rescued: Tables, path: Path) -> None:
     """Row by row, so that one bad page hides no others. Every row keeps its id."""
     try:
         with database.translating_errors(path, "read"):
-            tables = (damaged.phrases, damaged.takes, damaged.values, damaged.patterns)
-            ids = [table.ids_given() for table in tables]
+            tables = (
+                damaged.phrases,
+                damaged.takes,
+                damaged.learnt,
+                damaged.values,
+                damaged.patterns,
+            )
+            ids = [*(table.ids_given() for table in tables), range(1, 2)]
     except DamagedProfileError as error:
         raise ProfileError(f"nothing can be read from {path}") from error
 
     def phrase(number: int) -> None:
         rescued.phrases.put(number, damaged.phrases.get(number))
-        # If its settings are damaged, it must not turn from a value into a command.
+        # If the rest is damaged, it must not turn into a command, or into one for all contexts.
         rescued.settings.put(number, SettingsRow(command=0))
+        if contexts := damaged.phrase_contexts.find(number):
+            rescued.phrase_contexts.put(number, contexts)
         rescued.settings.put(number, damaged.settings_of(number))
 
     def take(number: int) -> None:
-        row = damaged.takes.get(number)
+        row, speaker = damaged.takes.get(number), damaged.speakers.find(number)
         if row.phrase is not None:
             rescued.phrases.get(row.phrase)
-        rescued.add_take(row, pack(damaged.crops(number)), number)
+        rescued.takes.store(number, row, pack(damaged.crops(number)))
+        if speaker:
+            rescued.speakers.put(number, speaker)
+
+    def learnt_take(number: int) -> None:
+        row = damaged.learnt.get(number)
+        rescued.phrases.get(row.phrase or 0)
+        rescued.learnt.store(number, row, pack(damaged.crops(number)))
 
     def value(number: int) -> None:
         row = damaged.values.get(number)
@@ -105,19 +121,29 @@ def _copy_readable_rows(damaged: Tables, rescued: Tables, path: Path) -> None:
         rescued.values.put(number, row)
 
     def pattern(number: int) -> None:
-        row = damaged.patterns.get(number)
+        row, contexts = damaged.patterns.get(number), damaged.pattern_contexts.find(number)
         for part in pattern_of(number, row).phrases:
             rescued.phrases.get(part)
         rescued.patterns.put(number, row)
+        if contexts:
+            rescued.pattern_contexts.put(number, contexts)
 
-    for numbers, copy in zip(ids, (phrase, take, value, pattern), strict=True):
+    def wake_phrase(_: int) -> None:
+        row = damaged.profile
+        rescued.profile = replace(row, wake=None)
+        if row.wake is not None and row.wake not in rescued.phrases:
+            raise DamagedProfileError(path, "it has lost a phrase")
+        rescued.profile = row
+
+    copies = (phrase, take, learnt_take, value, pattern, wake_phrase)
+    for numbers, copy in zip(ids, copies, strict=True):
         lost = []
         for number in numbers[:_MAX_ROWS]:
             try:
                 with database.translating_errors(path, "read"):
                     copy(number)
             except (DamagedProfileError, DamagedTakeError):
-                lost.append(f"{copy.__name__} {number}")
+                lost.append(f"{copy.__name__.replace('_', ' ')} {number}")
             except NotInProfileError:  # It was removed earlier, or its phrase is lost.
                 pass
         if lost:

@@ -52,6 +52,7 @@ class Pattern:
     parts: tuple[Part, ...]
     intent: str | None = None
     payload: Any = None
+    contexts: tuple[str, ...] = ()  # in which it is active. With none, it always is.
 
     @property
     def phrases(self) -> list[int]:
@@ -135,12 +136,12 @@ def split_words(words: str, known: Mapping[str, int], least: int = 1) -> list[Fi
     return best.get(len(tokens))
 
 
-def pattern_of(number: int, row: PatternRow) -> Pattern:
+def pattern_of(number: int, row: PatternRow, contexts: tuple[str, ...] = ()) -> Pattern:
     parts = tuple(
         _slot(text) if phrase is None else FixedPart(text, phrase)
         for text, phrase in json.loads(row.parts)
     )
-    return Pattern(number, row.text, parts, row.intent, json.loads(row.payload or "null"))
+    return Pattern(number, row.text, parts, row.intent, json.loads(row.payload or "null"), contexts)
 
 
 def parts_json(parts: Sequence[Part]) -> str:

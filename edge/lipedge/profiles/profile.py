@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +21,9 @@ from lipedge.profiles.names import (
     list_profiles,
     profile_path,
 )
-from lipedge.profiles.patterns import Pattern, SlotValue, pattern_key, pattern_of, slot_name
+from lipedge.profiles.patterns import Pattern, SlotValue, pattern_key, slot_name
 from lipedge.profiles.tables import Tables
-from lipedge.profiles.values import Phrase, PhraseRef, Take, phrase_key, phrase_text
+from lipedge.profiles.values import Phrase, PhraseRef, Take, phrase_key, phrase_text, speaker_name
 
 log = logging.getLogger(__name__)
 
@@ -105,7 +105,7 @@ class Profile:
         return list(self.contents().phrases.values())
 
     def takes(self) -> list[Take]:
-        """Oldest first, without damaged ones."""
+        """The taught ones, oldest first, without damaged ones."""
         return list(self.contents().takes)
 
     def damaged_takes(self) -> dict[int, str | None]:
@@ -157,35 +157,82 @@ class Profile:
             raise
 
     def add_take(
-        self, phrase: PhraseRef | None, crops: Pixels, *, rate: float, tracked: bool
+        self,
+        phrase: PhraseRef | None,
+        crops: Pixels,
+        *,
+        rate: float,
+        tracked: bool,
+        speaker: str | None = None,
     ) -> int:
         """Store a take, and its phrase if that is a new text. None means "not a command"."""
         row, packed = rows.new_take(crops, rate, tracked=tracked), rows.pack(crops)
         with self._writing() as tables:
             number = None if phrase is None else tables.add_phrase(phrase)
-            return tables.add_take(replace(row, phrase=number), packed)
+            return tables.add_take(replace(row, phrase=number), packed, speaker_name(speaker))
 
     def add_take_once(
-        self, phrase: PhraseRef | None, crops: Pixels, *, rate: float, tracked: bool
+        self,
+        phrase: PhraseRef | None,
+        crops: Pixels,
+        *,
+        rate: float,
+        tracked: bool,
+        speaker: str | None = None,
     ) -> tuple[int, bool]:
         """Like `add_take`, unless the phrase has these very crops already.
 
         Return the take's id, and whether it is new. Looking and adding are one transaction, so two
-        programs cannot both add it.
+        programs cannot both add it. A known take with no speaker gets this one.
         """
         row, packed = rows.new_take(crops, rate, tracked=tracked), rows.pack(crops)
+        speaker = speaker_name(speaker)
         with self._writing() as tables:
             number = None if phrase is None else tables.add_phrase(phrase)
             for take in tables.contents(self._suspects).takes:
                 if (take.phrase, take.digest) == (number, row.digest):
+                    if speaker and not take.speaker:
+                        tables.speakers.put(take.id, rows.SpeakerRow(speaker))
                     return take.id, False
-            return tables.add_take(replace(row, phrase=number), packed), True
+            return tables.add_take(replace(row, phrase=number), packed, speaker), True
+
+    def learn(
+        self, phrase: PhraseRef, crops: Pixels, *, yes: bool, rate: float, tracked: bool
+    ) -> int:
+        """Store the answer to a question: a take of the phrase, or an example against it.
+
+        Older learnt takes make room for it. A new answer about the same crops replaces the old one.
+        If they are a taught take already, nothing is stored, and that take's id is returned.
+        """
+        row, packed = rows.new_take(crops, rate, tracked=tracked), rows.pack(crops)
+        with self._writing() as tables:
+            row = replace(row, phrase=tables.phrase_id(phrase))
+            number = edits.learn(tables, rows.LearntRow(**asdict(row), yes=int(yes)), packed)
+        self._tidy_cache()
+        return number
+
+    def forget_learnt(self, phrase: PhraseRef | None = None) -> int:
+        """Remove the learnt takes for and against one phrase, or all. Return how many."""
+        with self._writing() as tables:
+            number = None if phrase is None else tables.phrase_id(phrase)
+            stored = tables.learnt.with_damaged()
+            chosen = [n for n, row in stored.items() if number in (None, row and row.phrase)]
+            for take in chosen:
+                tables.learnt.remove(take)
+        self._tidy_cache()
+        return len(chosen)
 
     def remove_take(self, take: int) -> None:
-        """The take's phrase stays, even with no takes left."""
+        """Remove a taught or a learnt take. Its phrase stays, even with no takes left."""
         with self._writing() as tables:
-            tables.takes.remove(take)
+            tables.table_of(take).remove(take)
         self._tidy_cache()
+
+    def set_wake(self, phrase: PhraseRef | None) -> None:
+        """Make one of its phrases the profile's own wake phrase. None leaves it without one."""
+        with self._writing() as tables:
+            wake = None if phrase is None else tables.phrase_id(phrase)
+            tables.profile = replace(tables.profile, wake=wake)
 
     def add_phrase(self, text: str) -> str:
         """Add a phrase with no takes, unless it is there. Return the profile's spelling of it."""
@@ -246,13 +293,17 @@ class Profile:
             edits.rename_phrase(tables, tables.phrase_id(old), new)
 
     def remove_phrase(self, phrase: PhraseRef) -> None:
-        """Remove a phrase with its takes, also from slots. A pattern's fixed part is refused."""
+        """Remove a phrase with its takes, also from slots.
+
+        A pattern's fixed part is refused, and so is the wake phrase.
+        """
         with self._writing() as tables:
             edits.remove_phrase(tables, tables.phrase_id(phrase))
         self._tidy_cache()
 
     def _tidy_cache(self) -> None:
-        TakeCache(self.path).keep_only({take.digest for take in self.takes()})
+        contents = self.contents()
+        TakeCache(self.path).keep_only({take.digest for take in contents.takes + contents.learnt})
 
     def add_values(
         self,
@@ -298,7 +349,7 @@ class Profile:
             row = tables.patterns.get(number)
             row = replace(row, intent=intent or row.intent, payload=stored or row.payload)
             tables.patterns.put(number, row)
-        return pattern_of(number, row)
+            return edits.find_pattern(tables, number)
 
     def change_pattern(
         self, pattern: int | str, text: str, intent: str | None, payload: object = None
@@ -310,7 +361,7 @@ class Profile:
             number = edits.put_pattern(tables, text, edits.find_pattern(tables, pattern).id)
             row = replace(tables.patterns.get(number), intent=intent, payload=stored)
             tables.patterns.put(number, row)
-        return pattern_of(number, row)
+            return edits.find_pattern(tables, number)
 
     def remove_pattern(self, pattern: int | str) -> None:
         """Its taught parts stay, and do not become commands."""

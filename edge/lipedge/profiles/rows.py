@@ -7,7 +7,7 @@ every row carries a checksum.
 import hashlib
 import json
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from typing import Any
 
@@ -37,9 +37,36 @@ class TakeRow:
     taught: str
     digest: str
 
-    def as_take(self, number: int, text: str | None) -> Take:
+    def as_take(self, number: int, text: str | None, speaker: str | None = None) -> Take:
         taught, tracked = datetime.fromisoformat(self.taught), bool(self.tracked)
-        return Take(number, text, self.frames, self.rate, tracked, taught, self.digest, self.phrase)
+        return Take(
+            number, text, self.frames, self.rate, tracked, taught, self.digest, self.phrase, speaker
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class LearntRow(TakeRow):
+    yes: int
+
+    def as_learnt(self, number: int, text: str | None) -> Take:
+        take = self.as_take(number, text)
+        return take if self.yes else replace(take, text=None, phrase=None, against=self.phrase)
+
+
+@dataclass(frozen=True, slots=True)
+class SpeakerRow:
+    speaker: str
+
+
+@dataclass(frozen=True, slots=True)
+class ContextsRow:
+    contexts: str  # JSON
+
+
+@dataclass(frozen=True, slots=True)
+class ProfileRow:
+    wake: int | None = None
+    language: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +93,16 @@ class PatternRow:
     payload: str | None = None  # JSON
 
 
-Row = PhraseRow | TakeRow | SettingsRow | ValueRow | PatternRow
+Row = (
+    PhraseRow
+    | TakeRow
+    | SpeakerRow
+    | ContextsRow
+    | ProfileRow
+    | SettingsRow
+    | ValueRow
+    | PatternRow
+)
 
 
 def new_take(crops: Pixels, rate: float, *, tracked: bool) -> TakeRow:

@@ -1,6 +1,7 @@
 """The queries on a profile's tables, within one transaction."""
 
 import json
+import math
 import sqlite3
 import zlib
 from collections import Counter
@@ -12,7 +13,7 @@ from typing import Any, Generic, TypeVar
 from lipedge.core.frame import Pixels
 from lipedge.files.text import words_of
 from lipedge.profiles.contents import Contents
-from lipedge.profiles.database import ADDED_IN_FORMAT_2, stored_format
+from lipedge.profiles.database import absent_tables
 from lipedge.profiles.errors import (
     DamagedProfileError,
     DamagedTakeError,
@@ -22,10 +23,14 @@ from lipedge.profiles.errors import (
 from lipedge.profiles.patterns import Pattern, SlotValue, pattern_of
 from lipedge.profiles.rows import (
     SUSPENDED,
+    ContextsRow,
+    LearntRow,
     PatternRow,
     PhraseRow,
+    ProfileRow,
     Row,
     SettingsRow,
+    SpeakerRow,
     TakeRow,
     ValueRow,
     checksum,
@@ -43,17 +48,23 @@ from lipedge.profiles.values import (
 )
 
 RowT = TypeVar("RowT", bound=Row)
+TakeRowT = TypeVar("TakeRowT", bound=TakeRow)
 
 
 class Table(Generic[RowT]):
     """Rows that start with an id and end with a checksum."""
 
     def __init__(
-        self, database: sqlite3.Connection, path: Path, name: str, row: type[RowT], limit: int
+        self,
+        database: sqlite3.Connection,
+        path: Path,
+        name: str,
+        row: type[RowT],
+        limit: float = math.inf,
     ) -> None:
         self._run, self._path, self._name, self._limit = database.execute, path, name, limit
         self._row: Callable[..., RowT] = row
-        self._exists = name not in ADDED_IN_FORMAT_2 or stored_format(database) > 1
+        self._exists = name not in absent_tables(database)
 
     def all(self) -> dict[int, RowT]:
         return {cells[0]: self._checked(cells) for cells in self._select("ORDER BY id")}
@@ -63,21 +74,31 @@ class Table(Generic[RowT]):
         return {cells[0]: self._parsed(cells) for cells in self._select("ORDER BY id")}
 
     def get(self, number: int) -> RowT:
-        # As text, so that a number past SQLite's range is simply not found.
-        for cells in self._select("WHERE id = ?", str(number)):
-            return self._checked(cells)
-        raise self._missing(number)
+        if (row := self.find(number)) is None:
+            raise self._missing(number)
+        return row
 
-    def add(self, row: RowT) -> int:
-        count, last = self._run(f"SELECT count(*), max(id) FROM {self._name}").fetchone()
+    def find(self, number: int) -> RowT | None:
+        return next(map(self._checked, self._with_id(number)), None)
+
+    def __contains__(self, number: int) -> bool:
+        """Also if its row is damaged."""
+        return bool(self._with_id(number))
+
+    def add(self, row: RowT, number: int | None = None) -> int:
+        count = self._run(f"SELECT count(*) FROM {self._name}").fetchone()[0]
         if count >= self._limit:
             raise ProfileError(
                 f"the profile {self._path.stem} has {count} {self._name.replace('_', ' ')}, "
                 "which is the limit. Remove some, or start another profile."
             )
-        number: int = max(len(self.ids_given()), last or 0) + 1
+        number = number or self.next_id()
         self.put(number, row)
         return number
+
+    def next_id(self) -> int:
+        last: int | None = self._run(f"SELECT max(id) FROM {self._name}").fetchone()[0]
+        return max(len(self.ids_given()), last or 0) + 1
 
     def put(self, number: int, row: RowT) -> None:
         cells = (int(number), *astuple(row))
@@ -101,6 +122,10 @@ class Table(Generic[RowT]):
             raise DamagedProfileError(self._path, f"the count of {self._name} is lost")
         return range(1, last + 1)
 
+    def _with_id(self, number: int) -> list[Any]:
+        # As text, so that a number past SQLite's range is simply not found.
+        return self._select("WHERE id = ?", str(number))
+
     def _select(self, clause: str, *parameters: str) -> list[Any]:
         query = f"SELECT * FROM {self._name} {clause}"
         return self._run(query, parameters).fetchall() if self._exists else []
@@ -118,6 +143,40 @@ class Table(Generic[RowT]):
         return NotInProfileError(f"the profile {self._path.stem} has no {noun} {number}")
 
 
+class TakeTable(Table[TakeRowT]):
+    """Takes, whose crops are in a second table."""
+
+    @property
+    def _crops(self) -> str:
+        return self._name.replace("takes", "crops")
+
+    def store(self, number: int, row: TakeRowT, packed: bytes) -> int:
+        self.add(row, number)
+        stored = [number, zlib.crc32(packed), packed]
+        self._run(f"INSERT INTO {self._crops} VALUES (?, ?, ?)", stored)
+        return number
+
+    def crops(self, number: int) -> Pixels | None:
+        """None if the take is damaged."""
+        try:
+            row = self.get(number)
+        except DamagedProfileError:
+            return None
+        query = f"SELECT CAST(pixels AS BLOB) FROM {self._crops} WHERE take = ?"
+        found = self._run(query, [int(number)]).fetchone()
+        return None if found is None else unpack(found[0], row)
+
+    def verify(self) -> set[int]:
+        """The ids of the takes whose crops do not match their checksum."""
+        query = f"SELECT take, checksum, CAST(pixels AS BLOB) FROM {self._crops}"
+        packed = self._run(query) if self._exists else ()
+        whole = {take for take, stated, pixels in packed if zlib.crc32(pixels or b"") == stated}
+        takes = self.with_damaged().keys()
+        if whole - takes and not takes - whole:
+            raise DamagedProfileError(self._path, "some crops belong to no take")
+        return takes - whole
+
+
 class Tables:
     def __init__(self, database: sqlite3.Connection, path: Path) -> None:
         # Text that damage has made invalid then fails its own row's checksum, not the whole query.
@@ -126,43 +185,69 @@ class Tables:
         self._path = path
         self.name = path.stem
         self.phrases = Table(database, path, "phrases", PhraseRow, MAX_PHRASES)
-        self.takes = Table(database, path, "takes", TakeRow, MAX_TAKES)
-        self.settings = Table(database, path, "phrase_settings", SettingsRow, MAX_PHRASES)
+        self.takes = TakeTable(database, path, "takes", TakeRow, MAX_TAKES)
+        self.learnt = TakeTable(database, path, "learnt_takes", LearntRow)
+        self.speakers = Table(database, path, "take_speakers", SpeakerRow)
+        self.settings = Table(database, path, "phrase_settings", SettingsRow)
         self.values = Table(database, path, "slot_values", ValueRow, MAX_VALUES)
         self.patterns = Table(database, path, "patterns", PatternRow, MAX_PATTERNS)
+        self.phrase_contexts = Table(database, path, "phrase_contexts", ContextsRow)
+        self.pattern_contexts = Table(database, path, "pattern_contexts", ContextsRow)
+        self._profile = Table(database, path, "profile_settings", ProfileRow)
+
+    @property
+    def profile(self) -> ProfileRow:
+        return self._profile.all().get(1, ProfileRow())
+
+    @profile.setter
+    def profile(self, row: ProfileRow) -> None:
+        self._profile.put(1, row)
 
     def contents(self, suspects: Collection[int] = ()) -> Contents:
         """The crops of the takes in `suspects` are checked, and no others."""
-        rows, settings = self.phrases.all(), self.settings.all()
+        rows, settings, own = self.phrases.all(), self.settings.all(), self.profile
         values, patterns = self.values.all().values(), self.all_patterns()
-        stored = self.takes.with_damaged()
+        taught, answered = self.takes.with_damaged(), self.learnt.with_damaged()
+        stored = taught | answered
         texts: dict[int | None, str | None] = {None: None} | {n: r.text for n, r in rows.items()}
         used = {row.phrase for row in values} | {n for each in patterns for n in each.phrases}
-        if (used | {row.phrase for row in stored.values() if row}) - texts.keys():
+        if {own.wake, *used, *(row.phrase for row in stored.values() if row)} - texts.keys():
             raise DamagedProfileError(self._path, "it has lost a phrase")
+        speakers = self.speakers.with_damaged()
+        damaged = {n for n, row in stored.items() if row is None or speakers.get(n, row) is None}
+        damaged |= {n for n in suspects if n in stored and self.table_of(n).crops(n) is None}
+        names = {number: row.speaker for number, row in speakers.items() if row}
         takes = tuple(
-            row.as_take(number, texts[row.phrase])
-            for number, row in stored.items()
-            if row and (number not in suspects or self._unpacked(number, row) is not None)
+            row.as_take(number, texts[row.phrase], names.get(number))
+            for number, row in taught.items()
+            if row and number not in damaged
         )
-        counts = Counter(take.phrase for take in takes)
-        phrases = {n: _phrase(n, row, settings.get(n), counts[n]) for n, row in rows.items()}
+        learnt = tuple(
+            row.as_learnt(number, texts[row.phrase])
+            for number, row in answered.items()
+            if row and number not in damaged
+        )
+        counts, contexts = Counter(take.phrase for take in takes), _names(self.phrase_contexts)
+        phrases = {
+            n: _phrase(n, row, settings.get(n, SettingsRow()), counts[n], contexts.get(n, ()))
+            for n, row in rows.items()
+        }
         slots: dict[str, tuple[SlotValue, ...]] = {}
         for row in values:
             text = rows[row.phrase].text
             value = text if row.value is None else json.loads(row.value)
             slots[row.slot] = (*slots.get(row.slot, ()), SlotValue(row.phrase, text, value))
-        damaged = tuple(sorted(stored.keys() - {take.id for take in takes}))
-        return Contents(phrases, takes, slots, tuple(patterns), damaged)
+        lost = tuple(sorted(damaged))
+        return Contents(
+            phrases, takes, slots, tuple(patterns), lost, learnt, own.wake, own.language
+        )
 
     def all_patterns(self) -> list[Pattern]:
-        return [pattern_of(number, row) for number, row in self.patterns.all().items()]
+        contexts = _names(self.pattern_contexts)
+        return [pattern_of(n, row, contexts.get(n, ())) for n, row in self.patterns.all().items()]
 
     def settings_of(self, phrase: int) -> SettingsRow:
-        try:
-            return self.settings.get(phrase)
-        except NotInProfileError:
-            return SettingsRow()
+        return self.settings.find(phrase) or SettingsRow()
 
     def find_phrase(self, text: str) -> int | None:
         """Format 1 let some spellings of one phrase be two phrases, so the closest one is found."""
@@ -192,20 +277,24 @@ class Tables:
         text = phrase_text(phrase)
         return number or self.phrases.add(PhraseRow(text))
 
-    def add_take(self, row: TakeRow, packed: bytes, number: int | None = None) -> int:
-        if number is None:
-            number = self.takes.add(row)
-        else:
-            self.takes.put(number, row)
-        self._run("INSERT INTO crops VALUES (?, ?, ?)", [number, zlib.crc32(packed), packed])
+    def next_take_id(self) -> int:
+        return max(self.takes.next_id(), self.learnt.next_id())
+
+    def table_of(self, take: int) -> TakeTable[Any]:
+        return self.learnt if take in self.learnt else self.takes
+
+    def add_take(self, row: TakeRow, packed: bytes, speaker: str | None = None) -> int:
+        """A take that is taught replaces whatever was learnt from the same crops."""
+        for number, learnt in self.learnt.with_damaged().items():
+            if learnt and learnt.digest == row.digest:
+                self.learnt.remove(number)
+        number = self.takes.store(self.next_take_id(), row, packed)
+        if speaker:
+            self.speakers.put(number, SpeakerRow(speaker))
         return number
 
     def crops(self, number: int) -> Pixels:
-        try:
-            crops = self._unpacked(number, self.takes.get(number))
-        except DamagedProfileError:
-            crops = None
-        if crops is None:
+        if (crops := self.table_of(number).crops(number)) is None:
             raise DamagedTakeError(f"take {number} of the profile {self.name} is damaged")
         return crops
 
@@ -214,21 +303,16 @@ class Tables:
         if self._run("PRAGMA quick_check(1)").fetchone()[0] != "ok":
             raise DamagedProfileError(self._path, "its pages do not fit together")
         self._run("SELECT revision FROM state")
-        packed = self._run("SELECT take, checksum, CAST(pixels AS BLOB) FROM crops")
-        whole = {take for take, stated, pixels in packed if zlib.crc32(pixels or b"") == stated}
-        takes = self.takes.with_damaged().keys()
-        if whole - takes and not takes - whole:
-            raise DamagedProfileError(self._path, "some crops belong to no take")
-        return takes - whole
-
-    def _unpacked(self, number: int, row: TakeRow) -> Pixels | None:
-        query = "SELECT CAST(pixels AS BLOB) FROM crops WHERE take = ?"
-        found = self._run(query, [int(number)]).fetchone()
-        return None if found is None else unpack(found[0], row)
+        return self.takes.verify() | self.learnt.verify()
 
 
-def _phrase(number: int, row: PhraseRow, settings: SettingsRow | None, takes: int) -> Phrase:
-    settings, payload = settings or SettingsRow(), json.loads(row.payload or "null")
-    group, command = settings.group_name, settings.command == 1
-    suspended = settings.command == SUSPENDED
-    return Phrase(row.text, row.intent, payload, takes, number, group, command, suspended)
+def _names(table: Table[ContextsRow]) -> dict[int, tuple[str, ...]]:
+    return {number: tuple(json.loads(row.contexts)) for number, row in table.all().items()}
+
+
+def _phrase(
+    number: int, row: PhraseRow, settings: SettingsRow, takes: int, contexts: tuple[str, ...]
+) -> Phrase:
+    payload, group = json.loads(row.payload or "null"), settings.group_name
+    command, suspended = settings.command == 1, settings.command == SUSPENDED
+    return Phrase(row.text, row.intent, payload, takes, number, group, command, suspended, contexts)

@@ -14,10 +14,15 @@ from lipedge.core.frame import Pixels
 from lipedge.profiles.errors import ProfileError
 
 MAX_PHRASES = 200
-MAX_TAKES = 2000
+MAX_TAKES = 2000  # taught ones
+# Learnt takes, for each phrase and for each of yes and no. A few days are kept, since a mouth looks
+# more alike within a day than from one day to the next.
+MAX_LEARNT = 6
+MAX_LEARNT_IN_A_DAY = 2
 MAX_PATTERNS = 50
 MAX_VALUES = 1000  # in all slots together
 MAX_GROUP = 50  # characters
+MAX_SPEAKER = 100  # characters
 MAX_TEXT = 200  # characters
 MAX_INTENT = 64
 MAX_PAYLOAD = 2048  # bytes of JSON
@@ -43,6 +48,7 @@ class Phrase:
     group: str | None = None
     command: bool = True  # False if it is only a part of patterns, and no command when said alone
     suspended: bool = False  # whether it was a command until the user made it only such a part
+    contexts: tuple[str, ...] = ()  # in which it is active. With none, it always is.
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +61,8 @@ class Take:
     taught: datetime
     digest: str  # of the crops: unlike the id, it tells takes apart when the file is replaced
     phrase: int | None = None  # the id of the phrase that has `text`
+    speaker: str | None = None
+    against: int | None = None  # for a take learnt from a "no": the id of the phrase that it is not
 
 
 def phrase_key(text: str) -> str:
@@ -116,6 +124,10 @@ def is_pattern(text: str) -> bool:
 
 def group_name(text: str | None) -> str | None:
     return plain_text(text or "", "group", MAX_GROUP) or None
+
+
+def speaker_name(text: str | None) -> str | None:
+    return plain_text(text or "", "speaker", MAX_SPEAKER) or None
 
 
 def check_intent(intent: str | None) -> None:
