@@ -38,7 +38,7 @@ CASES = {
 def test_head_is_read_up_to_about_sixty_degrees(case):
     poses, obstacle = CASES[case]
     square, picture = Region(0, 0, 200, 200), np.zeros((200, 200, 3), np.uint8)
-    track = FaceTrack(1, square, SimpleNamespace(is_covered=lambda lips, time: False))
+    track = FaceTrack(1, square, SimpleNamespace(is_covered=lambda patch, time: False))
     for second, pose in enumerate(poses):
         if pose is None:
             track.lose()

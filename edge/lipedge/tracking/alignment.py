@@ -9,9 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lipedge.core.frame import Floats
 from lipedge.core.geometry import Region
-from lipedge.tracking.face import LEFT_EYE_CORNERS, RIGHT_EYE_CORNERS, mouth_region
+from lipedge.tracking.face import LEFT_EYE_CORNERS, RIGHT_EYE_CORNERS, Face
 
 _TEMPLATE = np.array([102.07 + 94.27j, 156.36 + 93.58j, 129.00 + 135.90j, 129.31 + 157.82j])
 _SIDE = 96  # in the template's units
@@ -42,19 +41,19 @@ class AlignmentAverage:
         self.mean = TYPICAL
         self._count = 0
 
-    def update(self, landmarks: Floats) -> None:
+    def update(self, face: Face) -> None:
         self._count = min(self._count + 1, _AVERAGED)
-        new, old = _fit(landmarks), self.mean
+        new, old = _fit(face), self.mean
         self.mean = Alignment(
             old.centre + (new.centre - old.centre) / self._count,
             old.side + (new.side - old.side) / self._count,
         )
 
 
-def _fit(landmarks: Floats) -> Alignment:
+def _fit(face: Face) -> Alignment:
     """The least-squares similarity transform from the face to the template, inverted."""
-    mouth = mouth_region(landmarks)
-    x, y, _ = landmarks[_POINTS].mean(axis=1).T
+    mouth = face.mouth
+    x, y, _ = face.landmarks[_POINTS].mean(axis=1).T
     axis = cmath.rect(mouth.width, mouth.angle)
     points = (x - mouth.x + 1j * (y - mouth.y)) / axis + _OFFSETS
     centred, template = points - points.mean(), _TEMPLATE - _TEMPLATE.mean()

@@ -14,6 +14,7 @@ import numpy as np
 
 from lipedge.core.frame import Floats
 from lipedge.engines import engine_loader
+from lipedge.tracking.patch import FacePatch
 
 GRAPHS = Path(__file__).parents[1] / "models" / "cover"
 
@@ -23,7 +24,9 @@ _OWN_SHARE, _COVERED = 0.3, 4.0
 _USUAL_ODDS = -7.0  # of most faces. It stands for the earlier lips until they have been seen.
 _REFERENCE_SECONDS = 1.0  # between the pictures of visible lips that are kept
 _STALE_SECONDS = 10.0  # after which the light and the pose may be too different to compare
-_CHANGED = 0.3  # mean squared change under which the network need not look again
+# The network looks again once the lips' levels have changed by this share of their spread. A cover
+# changes them by the whole spread or more. Within these log odds of the limit, it looks sooner.
+_CHANGED, _CLEAR = 0.75, 9.0
 
 
 class LipsNetwork:
@@ -43,7 +46,7 @@ class LipsNetwork:
 class _Reference:
     """Lips that were visible."""
 
-    lips: Floats
+    contrast: Floats
     odds: float  # of a cover, which the network gave them
     time: float
 
@@ -54,22 +57,26 @@ class CoverDetector:
     def __init__(self, network: LipsNetwork) -> None:
         self._network = network
         self._references: deque[_Reference] = deque(maxlen=2)  # oldest first
-        self._visible: Floats | None = None  # what the network last judged, if it saw lips
+        self._judged: Floats | None = None  # the lips at the network's last look, unless covered
+        self._allowed_change = 0.0  # from those
 
-    def is_covered(self, lips: Floats, time: float) -> bool:
-        visible, references = self._visible, self._references
+    def is_covered(self, patch: FacePatch, time: float) -> bool:
+        lips, judged, references = patch.lips(), self._judged, self._references
         age = abs(time - references[-1].time) if references else math.inf
-        change = math.inf if visible is None else cv2.norm(lips, visible, cv2.NORM_L2SQR)
-        if change < _CHANGED * lips.size and age < _REFERENCE_SECONDS:
+        change = math.inf if judged is None else cv2.norm(lips, judged)
+        if change < self._allowed_change and age < _REFERENCE_SECONDS:
             return False
         if age > _STALE_SECONDS:
             references.clear()
-        earlier = references[0] if references else _Reference(lips, _USUAL_ODDS, time)
-        odds = self._network.hidden(lips, earlier.lips)
-        if odds - _OWN_SHARE * earlier.odds > _COVERED:
-            self._visible = None
+        contrast = patch.contrast()
+        earlier = references[0] if references else _Reference(contrast, _USUAL_ODDS, time)
+        odds = self._network.hidden(contrast, earlier.contrast)
+        margin = _COVERED - (odds - _OWN_SHARE * earlier.odds)
+        if margin < 0:
+            self._judged = None
             return True
-        self._visible = lips
+        spread = cv2.meanStdDev(lips)[1].item() * math.sqrt(lips.size)
+        self._judged, self._allowed_change = lips, _CHANGED * min(margin / _CLEAR, 1) * spread
         if age >= _REFERENCE_SECONDS:
-            references.append(_Reference(lips, odds, time))
+            references.append(_Reference(contrast, odds, time))
         return False

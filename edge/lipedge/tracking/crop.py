@@ -1,9 +1,9 @@
 """Cuts patches out of a frame, among them the mouth crop that models read."""
 
 import math
+from typing import cast
 
 import cv2
-import numpy as np
 
 from lipedge.core.frame import Frame, Pixels
 from lipedge.core.geometry import CropSize, Region
@@ -11,33 +11,30 @@ from lipedge.tracking import TrackedFace
 from lipedge.tracking.alignment import TYPICAL, Alignment
 
 # Samples along one side of an output pixel, at most. More cost time and remove no more aliasing.
-_MAX_SAMPLES = 6
+MAX_SAMPLES = 6
+_WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
-def cut(pixels: Pixels, region: Region, width: int, height: int) -> Pixels:
-    """Level the region and scale it to the given size. The picture's edge repeats beyond it."""
-    matrix = region.to_picture(width, height, centres=True)
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    patch = cv2.warpAffine(pixels, matrix, (width, height), None, flags, cv2.BORDER_REPLICATE)
-    return np.asarray(patch, np.uint8)
+def cut(pixels: Pixels, region: Region, width: int, height: int, samples: int = 1) -> Pixels:
+    """Level the region and scale it to the given size. The picture's edge repeats beyond it.
 
-
-def cut_averaged(
-    pixels: Pixels, region: Region, width: int, height: int, samples: int = _MAX_SAMPLES
-) -> Pixels:
-    """Like `cut`, but a region far larger than the result is averaged, which also calms noise."""
-    across = min(max(round(region.width / width), 1), samples)
-    down = min(max(round(region.height / height), 1), samples)
-    patch = cut(pixels, region, width * across, height * down)
-    if across == down == 1:
-        return patch
-    return np.asarray(cv2.resize(patch, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
+    Where the region is larger than the result, up to `samples` × `samples` points are averaged for
+    each pixel, which also calms noise.
+    """
+    across = min(round(region.width / width), samples) or 1
+    down = min(round(region.height / height), samples) or 1
+    size = width * across, height * down
+    matrix = region.to_picture(*size, centres=True)
+    patch = cv2.warpAffine(pixels, matrix, size, None, _WARP, cv2.BORDER_REPLICATE)
+    if across > 1 or down > 1:
+        patch = cv2.resize(patch, (width, height), None, 0, 0, cv2.INTER_AREA)
+    return cast("Pixels", patch)
 
 
 def cut_grey(
-    frame: Frame, region: Region, width: int, height: int, samples: int = _MAX_SAMPLES
+    frame: Frame, region: Region, width: int, height: int, samples: int = MAX_SAMPLES
 ) -> Pixels:
-    """Like `cut_averaged`. It asks the frame for no more rows or detail than it needs."""
+    """Like `cut`. It asks the frame for no more rows or detail than it needs."""
     sin, cos = abs(math.sin(region.angle)), abs(math.cos(region.angle))
     reach = (sin * region.width + cos * region.height) / 2
     detail = min(region.width / width, region.height / height)
@@ -45,7 +42,7 @@ def cut_grey(
     if top or reduction > 1:
         x, y = region.x / reduction, (region.y - top) / reduction
         region = Region(x, y, region.width / reduction, region.height / reduction, region.angle)
-    return frame.grey(cut_averaged(pixels, region, width, height, samples))
+    return frame.grey(cut(pixels, region, width, height, samples))
 
 
 def thumbnail(frame: Frame) -> Pixels:
@@ -76,5 +73,5 @@ def _cut(frame: Frame, region: Region, size: CropSize, zoom: float) -> Pixels:
     width, height = size.width + 2 * size.margin, size.height + 2 * size.margin
     region = region.scaled(width / size.width / zoom, height / size.height / zoom)
     if size.colour:
-        return cut_averaged(frame.pixels, region, width, height)
+        return cut(frame.pixels, region, width, height, MAX_SAMPLES)
     return cut_grey(frame, region, width, height)

@@ -1,5 +1,6 @@
 """A face's landmarks, what follows from them, and the interface of the networks that find them."""
 
+import functools
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -30,7 +31,7 @@ _MOUTH_HEIGHT = 0.84
 _BELOW_NOSE = 0.42
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Face:
     landmarks: Floats  # 468 × (x, y, depth), in the picture's pixels
     square: Region  # the face with its margin
@@ -43,6 +44,10 @@ class Face:
         points[:, :2] = points[:, :2] @ matrix[:, :2].T + matrix[:, 2]
         points[:, 2] *= tile.width / side
         return cls(points, face_region(points), sure)
+
+    @functools.cached_property
+    def mouth(self) -> Region:
+        return mouth_region(self.landmarks)
 
     def is_whole(self, pixels: Pixels) -> bool:
         """Whether the eyes and lips are in the picture.

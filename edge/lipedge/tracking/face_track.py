@@ -11,7 +11,7 @@ from lipedge.tracking import Obstacle, TrackedFace
 from lipedge.tracking.alignment import AlignmentAverage
 from lipedge.tracking.cover import CoverDetector
 from lipedge.tracking.crop import cut_grey
-from lipedge.tracking.face import FACE_MARGIN, Face, head_turn, mouth_region
+from lipedge.tracking.face import FACE_MARGIN, Face, head_turn
 from lipedge.tracking.fixed import box_around
 from lipedge.tracking.patch import FacePatch
 from lipedge.tracking.stabiliser import MouthStabiliser
@@ -26,7 +26,7 @@ _USUAL_SECONDS = 10.0  # in which a new angle becomes the usual one
 _TOO_DARK = 10  # mean grey level of the face, under which the lips vanish with no cover
 
 _MOVEMENT_SECONDS = 0.11  # between the two patches that show whether the lips move
-_LIPS, _CHEEKS = np.s_[7:18, 8:24], np.s_[:6]  # of a patch's `lips`; the nostrils count as cheeks
+_LIPS, _CHEEKS = np.s_[7:18, 8:24], np.s_[:6]  # of a patch's contrast; the nostrils count as cheeks
 _SPEECH = 0.12  # mean squared change on the lips, beyond that of the cheeks
 
 
@@ -84,20 +84,19 @@ class FaceTrack:
         square, (mouth, patch) = self.square, found
         x, y = square.x + mouth.x - last.x, square.y + mouth.y - last.y
         self.square = Region(x, y, square.width, square.height, square.angle)
-        self._examine(frame, mouth, patch.lips)
+        self._examine(frame, mouth, patch)
         return True
 
     def resembles(self, frame: Frame, face: Face) -> bool:
         """Whether the nose of these landmarks looks roughly like the one that was followed."""
-        return self._stabiliser.resembles(FacePatch(frame, mouth_region(face.landmarks)))
+        return self._stabiliser.resembles(FacePatch(frame, face.mouth))
 
     def update(self, frame: Frame, face: Face) -> None:
         self.square, self._checked_at = face.square, -math.inf
-        self._alignment.update(face.landmarks)
+        self._alignment.update(face)
         self._head.update(head_turn(face.landmarks), frame.time)
-        measured = mouth_region(face.landmarks)
-        patch = FacePatch(frame, measured)
-        self._examine(frame, self._stabiliser.correct(frame.time, measured, patch), patch.lips)
+        patch = FacePatch(frame, face.mouth)
+        self._examine(frame, self._stabiliser.correct(frame.time, face.mouth, patch), patch)
 
     def lose(self) -> None:
         self._stabiliser = MouthStabiliser()
@@ -112,19 +111,19 @@ class FaceTrack:
         self.square = Region(square.x * across, square.y * down, side, side, square.angle)
         self.lose()
 
-    def _examine(self, frame: Frame, mouth: Region, lips: Floats) -> None:
+    def _examine(self, frame: Frame, mouth: Region, patch: FacePatch) -> None:
         self._mouth, self.seen_at = mouth, frame.time
         if self._head.away:
             self.obstacle = "turned_away"
-        elif self._cover.is_covered(lips, frame.time):
+        elif self._cover.is_covered(patch, frame.time):
             self.obstacle = self._cause(frame, mouth)
         else:
             self.obstacle = None
         if abs(frame.time - self._checked_at) >= _MOVEMENT_SECONDS:
             self._checked_at, square = frame.time, self.square
             self._box = box_around(square.x, square.y, square.width / FACE_MARGIN, frame.size)
-            earlier, self._lips = self._lips, None if self.obstacle else lips
-            self._lips_moving = earlier is not None and _lips_moved(earlier, lips)
+            earlier, self._lips = self._lips, None if self.obstacle else patch.contrast()
+            self._lips_moving = _lips_moved(earlier, self._lips)
 
     def _cause(self, frame: Frame, mouth: Region) -> Obstacle:
         """Why no lips show where they should be."""
@@ -136,7 +135,9 @@ class FaceTrack:
         return "turned_away" if self._head.aside else "covered"
 
 
-def _lips_moved(earlier: Floats, lips: Floats) -> bool:
+def _lips_moved(earlier: Floats | None, lips: Floats | None) -> bool:
     """Noise and a shaking head change the cheeks as much as the lips. Speech does not."""
+    if earlier is None or lips is None:
+        return False
     change = np.square(lips - earlier)
     return cv2.mean(change[_LIPS])[0] - 2 * cv2.mean(change[_CHEEKS])[0] > _SPEECH

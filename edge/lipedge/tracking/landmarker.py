@@ -13,7 +13,7 @@ import numpy as np
 from lipedge.core.errors import ModelError
 from lipedge.core.frame import Pixels
 from lipedge.core.geometry import Box, Region
-from lipedge.tracking.crop import cut_averaged
+from lipedge.tracking.crop import MAX_SAMPLES, cut
 from lipedge.tracking.face import MAX_FACES, Face, same_place
 from lipedge.tracking.face_tracker import FaceTracker
 
@@ -101,7 +101,7 @@ class _Landmarker:
 
     def faces(self, pixels: Pixels, tile: Region) -> list[Face]:
         # cvtColor's result is contiguous. With padded rows MediaPipe silently finds no face.
-        rgb = cv2.cvtColor(cut_averaged(pixels, tile, _SIDE, _SIDE), cv2.COLOR_BGR2RGB)
+        rgb = cv2.cvtColor(cut(pixels, tile, _SIDE, _SIDE, MAX_SAMPLES), cv2.COLOR_BGR2RGB)
         image = self._mediapipe.Image(self._mediapipe.ImageFormat.SRGB, rgb)
         return [
             Face.in_picture(np.array([(p.x, p.y, p.z) for p in points], np.float32), tile, 1)

@@ -9,7 +9,7 @@ import numpy as np
 from lipedge.core.frame import Floats, Pixels
 from lipedge.core.geometry import Box, Region
 from lipedge.engines import EngineLoader
-from lipedge.tracking.crop import cut, cut_averaged
+from lipedge.tracking.crop import cut
 from lipedge.tracking.face import FACE_MARGIN, MAX_FACES, Face
 from lipedge.tracking.face_tracker import FaceTracker
 
@@ -47,7 +47,7 @@ class OnnxFinder:
 
     def detect(self, pixels: Pixels, tile: Region) -> list[Region]:
         """Return the square that Face Mesh should look at for each face, largest first."""
-        patch = cut_averaged(pixels, tile, _DETECTOR_SIDE, _DETECTOR_SIDE, _DETECTOR_SAMPLES)
+        patch = cut(pixels, tile, _DETECTOR_SIDE, _DETECTOR_SIDE, _DETECTOR_SAMPLES)
         outputs = self._detector.run({"image": _network_input(patch) * 2 - 1})
         found = outputs["scores"].ravel() > 0  # logits
 

@@ -3,6 +3,8 @@
 Following the head, noticing a cover and noticing speech all read this one patch.
 """
 
+import math
+
 import cv2
 import numpy as np
 
@@ -16,6 +18,7 @@ NOSE_CELLS = 18  # each way
 LIPS_ROWS, LIPS_COLUMNS = 30, _COLUMNS  # The lips with the nostrils, cheeks and chin.
 LIPS_BELOW = (_ROWS_BELOW - LIPS_ROWS / 2) * CELL  # from the mouth region's centre to theirs
 CONTRAST_SHAPE = 24, 32
+_NOSE, _LIPS = np.s_[:NOSE_CELLS, 11 : 11 + NOSE_CELLS], np.s_[18:36, 8:32]
 
 # The offset keeps the noise in the darkest pixels from passing for detail.
 _LOGS = np.log((np.arange(256, dtype=np.float32) + 4) / 100)
@@ -72,17 +75,19 @@ def local_contrast(levels: Floats) -> Floats:
 class FacePatch:
     def __init__(self, frame: Frame, mouth: Region) -> None:
         cell, rows = CELL * mouth.width, _ROWS_ABOVE + _ROWS_BELOW
-        region = Region(mouth.x, mouth.y, _COLUMNS * cell, rows * cell, mouth.angle)
-        region = region.moved(0, (_ROWS_BELOW - _ROWS_ABOVE) / 2 * cell)
-        self.levels = log_levels(cut_grey(frame, region, _COLUMNS, rows, samples=3))
+        up = (_ROWS_ABOVE - _ROWS_BELOW) / 2 * cell
+        x, y = mouth.x + math.sin(mouth.angle) * up, mouth.y - math.cos(mouth.angle) * up
+        region = Region(x, y, _COLUMNS * cell, rows * cell, mouth.angle)
+        self._levels = log_levels(cut_grey(frame, region, _COLUMNS, rows, samples=3))
 
-    @property
     def nose(self) -> Floats:
         """NOSE_CELLS × NOSE_CELLS log levels."""
-        left = (_COLUMNS - NOSE_CELLS) // 2
-        return _NOSE_BLUR(self.levels[:NOSE_CELLS, left : left + NOSE_CELLS])
+        return _NOSE_BLUR(self._levels[_NOSE])
 
-    @property
     def lips(self) -> Floats:
+        """The log levels of the lips alone."""
+        return self._levels[_LIPS]
+
+    def contrast(self) -> Floats:
         """The lips and their surroundings, in local contrast."""
-        return local_contrast(self.levels[-LIPS_ROWS:])
+        return local_contrast(self._levels[-LIPS_ROWS:])

@@ -20,7 +20,7 @@ _WHOLE_PERIOD, _TILE_PERIOD, _UNLIKELY_PERIOD = 1.0, 2.0, 15.0
 # Searches of the whole area that are saved up while it is still, to find a face as it arrives.
 _SAVED = 12
 
-_SLOWDOWN = 3.0  # of a search for further faces, while one is being read
+_SLOWDOWN = 4.0  # of a search for further faces, while one is being read
 _CHECK_SECONDS = 0.13  # between checks for change
 _THUMBNAIL = 48  # cells each way
 _CHANGE = 0.15  # of the mean grey level
@@ -118,7 +118,7 @@ class Search:
             if self._mark_changes(frame, known):
                 waited = np.minimum(np.abs(frame.time - self._searched_at), 1e6)
                 # Now and then one tile is searched although nothing changed in it.
-                if waited.min() >= _TILE_PERIOD * (1 if hurry else _SLOWDOWN):
+                if waited.min() >= (_TILE_PERIOD if hurry else _UNLIKELY_PERIOD):
                     self._changed[np.argmax(waited / self._periods**2)] = True
                 self._due = np.flatnonzero(self._changed & (self._credit >= 1)).tolist()
         while self._due:

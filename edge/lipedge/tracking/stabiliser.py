@@ -10,13 +10,14 @@ from lipedge.core.frame import Floats, Frame
 from lipedge.core.geometry import Region
 from lipedge.tracking.patch import CELL, NOSE_CELLS, FacePatch
 
-_LANDMARK_SECONDS = 1.99  # between landmarks, while the nose only shifts
+# Landmarks are due when the nose has changed by more than a shift: by this share of its contrast,
+# this many seconds after the last ones. Under the second share, a correction is mostly jitter.
+_LANDMARKS_DUE = ((0.3, 0.0), (0.18, 1.99), (0.0, 7.99))
 _EASE_SECONDS = 0.5  # in which a small correction is made
 _LARGE = 0.08  # region widths or radians; a correction this large is made at once
 
 _MAX_SHIFT = 0.55  # cells; one linear step is not accurate further than this
 _MAX_STEPS = 4
-_MAX_RESIDUAL = 0.3  # of the nose's contrast; beyond it, the change is more than a shift
 _ALIKE = 0.6  # a correlation that the same nose keeps through a turn or a grimace
 
 
@@ -39,8 +40,8 @@ class MouthStabiliser:
         """Return the mouth and its patch, or None if this frame needs landmarks for `correct`."""
         if (nose := self._nose) is None:
             return None
-        patch = nose.find(frame)
-        if patch and not nose.changed and 0 <= frame.time - self._corrected_at < _LANDMARK_SECONDS:
+        patch, age = nose.find(frame), abs(frame.time - self._corrected_at)
+        if patch and not any(nose.change >= c and age >= seconds for c, seconds in _LANDMARKS_DUE):
             return self._eased(nose.mouth, frame.time), patch
         self._followed = nose.mouth if patch else None
         return None
@@ -92,8 +93,8 @@ class _NoseTemplate:
 
     def __init__(self, patch: FacePatch, mouth: Region) -> None:
         self.mouth = mouth  # where it was when the nose was last found
-        self.changed = False  # whether the nose had then done more than shift
-        nose = patch.nose
+        self.change = 0.0  # the share of its contrast that a shift did not explain
+        nose = patch.nose()
         slopes = [cv2.Sobel(nose, -1, *axis, scale=-1 / 8) for axis in ((1, 0), (0, 1))]
         basis = np.reshape([*slopes, nose], (3, -1))
         basis -= basis @ _LIGHT.T @ _LIGHT
@@ -115,7 +116,7 @@ class _NoseTemplate:
             mouth = mouth.moved(across / gain * cell, down / gain * cell)
             if math.hypot(across, down) < _MAX_SHIFT * gain:
                 self.mouth = mouth
-                self.changed = energy - explained > _MAX_RESIDUAL**2 * energy
+                self.change = math.sqrt(max(1 - explained / energy, 0))
                 return patch
         return None
 
@@ -125,6 +126,6 @@ class _NoseTemplate:
 
     def _compare(self, patch: FacePatch) -> tuple[list[float], list[float], float]:
         """The nose's least-squares fit, its products with the basis, and its sum of squares."""
-        nose = patch.nose.ravel()
+        nose = patch.nose().ravel()
         products = self._rows.dot(nose).tolist()
         return products[:3], products[3:6], float(nose.dot(nose)) - math.hypot(*products[6:]) ** 2
