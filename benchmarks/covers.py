@@ -9,15 +9,17 @@ from collections import Counter, defaultdict
 from contextlib import closing
 
 import cv2
+import numpy as np
 
 from lipedge import Frame, open_source
-from lipedge.core.geometry import CropSize
+from lipedge.core.geometry import Box, CropSize
 from lipedge.engines import engine_loader
 from lipedge.files.clips import read_clips
 from lipedge.pipeline.mouth_stream import MouthStream
 from lipedge.tracking.choice import open_tracker
+from lipedge.tracking.fixed import FixedTracker
 from tests.footage import DATA, mouth_in, pictures
-from tests.mishaps import HIDING, bands_of_shade, bearded, grinning
+from tests.mishaps import HIDING, bands_of_shade, bearded, grinning, slipped
 
 TRACKED = ["faces", "moods", "grid-many", "grid-others", "miracl-face", "talk"]
 DRAWN_ON = 40  # clips of each corpus, at most
@@ -88,6 +90,36 @@ def drawn_on(tracker, clips):
     return "; ".join(f"{name} {sum(r)} of {len(r)}" for name, r in results.items())
 
 
+def empty_frames(box, film):
+    """For each picture, whether a fixed box says that it shows no mouth."""
+    with closing(FixedTracker(box)) as tracker:
+        frames = (Frame(pixels, i / 25) for i, pixels in enumerate(film))
+        return [bool(tracker.track(frame)[0].obstacle) for frame in frames]
+
+
+def in_a_box(clips):
+    plain, at_first, to_the_end = 0, 0, 0
+    for index, clip in enumerate(clips):
+        film = pictures(clip.path)
+        plain += any(empty_frames(None, film))
+        empty = empty_frames(None, [slipped(picture, index) for picture in film])
+        at_first, to_the_end = at_first + any(empty), to_the_end + empty[-1]
+    return f"{plain} of {len(clips)}; slipped, {at_first} at some time and {to_the_end} at the end"
+
+
+def beside_the_mouth(clips):
+    """Boxes of a mouth's size, anywhere else in the picture."""
+    rng, found = np.random.default_rng(0), []
+    for clip in clips:
+        film = pictures(clip.path)[-15:]
+        mouth, (height, width) = mouth_in(film[0]), film[0].shape[:2]
+        across, down = round(1.2 * mouth.width), round(0.8 * mouth.width)
+        for left, top in rng.integers(0, (width - across, height - down), (8, 2)).tolist():
+            if abs(left + across / 2 - mouth.x) > across or abs(top + down / 2 - mouth.y) > down:
+                found.append(empty_frames(Box(left, top, across, down), film)[-1])
+    return f"{sum(found)} of {len(found)}"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--split", choices=["train", "test"])
@@ -107,6 +139,14 @@ def main():
             for person, clips in corpora[corpus].items():
                 few = clips[:: max(len(clips) * len(corpora[corpus]) // DRAWN_ON, 1)]
                 print(f"  {corpus} {person}: {drawn_on(tracker, few)}", flush=True)
+    print("Mouth-only clips in which a fixed box says that it shows no mouth")
+    for corpus in ("miracl", "italian"):
+        for person, clips in people(corpus, arguments.split).items():
+            print(f"  {corpus} {person}: {in_a_box(clips)}", flush=True)
+    print("Boxes beside the mouth that say so")
+    for corpus in ("moods", "grid-many", "miracl-face", "talk"):
+        clips = [clip for own in corpora[corpus].values() for clip in own]
+        print(f"  {corpus}: {beside_the_mouth(clips[:: max(len(clips) // 20, 1)])}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What moving shade does to `grid` in an unbroken stream.
+"""What moving shade and rolling bands do to `grid` in an unbroken stream.
 
 Each kind of shade falls on every other sentence: on half of those for 0.2 to 1 s, and on the rest
 throughout. Such a sentence may be read or "not sure", but should not gain a wrong word.
@@ -15,7 +15,7 @@ from lipedge.files.clips import in_split, read_clips
 from lipedge.tools.evaluation import word_errors
 from lipedge_training.split import split_clips
 from tests.footage import DATA, events_of, mouth_in, pictures
-from tests.shade import SHADES
+from tests.shade import ROLLING, SHADES
 
 
 def utterances_by_clip(reader, clips, shade):
@@ -63,7 +63,7 @@ def main():
         plain = utterances_by_clip(reader, clips, None)
         errors = sum(word_errors(c.text, text_of(p)) for c, p in zip(clips, plain, strict=True))
         print(f"plain light: WER {errors / sum(len(c.text.split()) for c in clips):.1%}")
-        for name, shade in SHADES.items():
+        for name, shade in (SHADES | ROLLING).items():
             shaded = utterances_by_clip(reader, clips, shade)
             outcomes = list(map(outcome, clips, shaded, plain))
             print(f"{name}: {dict(Counter(outcomes[::2]))}")

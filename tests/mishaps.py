@@ -161,6 +161,20 @@ def grinning(picture, mouth, left, right):
     return cv2.remap(picture, across, down, cv2.INTER_LINEAR)
 
 
+def slipped(picture, seed):
+    """A camera on glasses that has turned by 20°, moved 12 pixels in 140, and zoomed by 15%."""
+    rng, (height, width) = np.random.default_rng(seed), picture.shape[:2]
+    (turn, zoom), direction = rng.choice((-1, 1), 2), rng.uniform(0, math.tau)
+    matrix = cv2.getRotationMatrix2D((width / 2, height / 2), 20.0 * turn, 1.15**zoom)
+    matrix[:, 2] += 12 / 140 * width * np.array([math.cos(direction), math.sin(direction)])
+    return cv2.warpAffine(picture, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE)
+
+
+def blacked_out(frames, mouth, span):
+    return (picture * (index not in span) for index, picture in enumerate(frames))
+
+
+DROPOUTS = {"black frames": blacked_out, "fingers": fingers}
 HIDING = {
     "a hand from the side": hand_from(0.2),
     "a hand from below": hand_from(1.3),

@@ -1,4 +1,4 @@
-"""Bands of shade that sweep over pictures. Benchmarks use them too."""
+"""Bands of shade or of flickering light that sweep over pictures. Benchmarks use them too."""
 
 import math
 from dataclasses import dataclass
@@ -32,6 +32,30 @@ class Shade:
             yield (picture * light).round().astype(picture.dtype)
 
 
+@dataclass(frozen=True)
+class RollingBands:
+    """What a rolling shutter makes of LED or mains light: 15% brighter and darker."""
+
+    count: float = 12  # bands in one picture
+    hertz: float = 1.25  # bands that pass each second
+    sharpness: float = 0.1
+    upright: bool = False  # as from a camera on its side
+
+    def over(self, pictures, mouth_width=None, span=None, rate=25):
+        lines = pictures[0].shape[self.upright]
+        along = np.arange(lines, dtype=np.float32).reshape((-1, 1) if self.upright else (-1, 1, 1))
+        for index, picture in enumerate(pictures):
+            wave = np.sin(math.tau * (self.count * along / lines + self.hertz * index / rate))
+            light = 1 + 0.15 * np.tanh(self.sharpness * wave) / math.tanh(self.sharpness)
+            yield cv2.convertScaleAbs(picture * light) if span is None or index in span else picture
+
+
+ROLLING = {
+    "rolling bands, wide": RollingBands(3, 8),
+    "rolling bands, narrow and slow": RollingBands(),
+    "rolling bands, hard edges": RollingBands(6, 5, sharpness=4),
+    "rolling bands, fine and upright": RollingBands(25, 5, upright=True),
+}
 SHADES = {
     "soft bands at 2 Hz": Shade(),
     "fast, from the side": Shade(depth=0.4, hertz=6, degrees=175),

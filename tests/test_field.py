@@ -18,7 +18,7 @@ from lipedge.profiles import Profile
 from lipedge.sources import live
 from tests import waiting
 from tests.footage import events_of, mouth_in, pasted, pictures, speech_times, write_video
-from tests.mishaps import DISTURBING, HIDING
+from tests.mishaps import DISTURBING, DROPOUTS, HIDING
 from tests.servers import JpegCamera, until
 
 
@@ -93,12 +93,6 @@ def readings_of(reader, frames):
     """The reading of the pictures as a clip, and those of a stream."""
     clip = reader.read_frames(Frame(pixels, i / 25) for i, pixels in enumerate(frames))
     return [clip] + [e.reading for e in events_of(reader, frames) if isinstance(e, Utterance)]
-
-
-DROPOUTS = {
-    "black": lambda frames, mouth, span: (p * (i not in span) for i, p in enumerate(frames)),
-    "fingers": HIDING["fingers"],
-}
 
 
 @pytest.mark.parametrize("span", [range(3), range(36, 39), range(72, 75)], ids=str)

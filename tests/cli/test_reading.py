@@ -73,7 +73,7 @@ def test_signal_stops_a_live_run_cleanly(tmp_path, stop):
         # A shell starts background jobs with SIGINT ignored, and children inherit that.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        assert json.loads(process.stdout.readline())["state"] == "ready"
+        assert json.loads(process.stdout.readline())["state"] == "no_face"
         process.send_signal(stop)
         logged = process.communicate(timeout=60)[1].splitlines()
     assert [line.split()[0] for line in logged] == [b"Engine:"]  # and no page, for a file

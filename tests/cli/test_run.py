@@ -128,7 +128,7 @@ def test_a_choice_over_mqtt_outlasts_a_restart_though_nothing_reads_stdout(camer
         os.fdopen(writing, "w") as full,
         running(*arguments, out=full) as first,
     ):
-        until_state("ready")
+        until_state("no_face")
         next(line for line in first.stderr if "nothing is reading stdout" in line)
         status.send("lipedge/car/command", "pause")
         until_state("paused")

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -15,7 +17,8 @@ class BlindInTheDark(FixedTracker):
     unseen = ()
 
     def track(self, frame):
-        return super().track(frame) if frame.pixels.any() else self.unseen
+        seen = tuple(replace(face, obstacle=None) for face in super().track(frame))
+        return seen if frame.pixels.any() else self.unseen
 
 
 def read(levels, tracker=None):
@@ -78,7 +81,7 @@ def test_stream_that_never_shows_a_face_warns_once(caplog, first, warnings):
     ("level", "width", "hints"),
     [(99, 60, ()), (9, 60, ("too_dark",)), (99, 20, ("too_far",)), (0, 60, ("too_dark",))],
 )
-def test_sight_says_what_would_help(level, width, hints):
+def test_status_says_what_would_help(level, width, hints):
     mouths = MouthStream(BlindInTheDark(), CropSize(8, 8), 25)
     assert mouths.status is None
     mouths.push(Frame(np.full((40, width, 3), level, np.uint8), 0))

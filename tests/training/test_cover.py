@@ -6,7 +6,7 @@ from lipedge.tracking.cover import LipsNetwork
 recipe = pytest.importorskip("lipedge_training.cover.__main__", reason="it needs torch")
 
 
-@pytest.fixture(scope="module", params=["cover"])
+@pytest.fixture(scope="module", params=["cover", "box"])
 def made(request, tracker_models):
     """From the drawn speaker alone. Every other example shows no lips."""
     speakers = recipe.speakers_in([], np.random.default_rng(1))

@@ -27,6 +27,7 @@ Reason = Literal[
     "too_faint",
     "partly_unseen",
     "turned_away",
+    "no_face",
     "cut_short",
     "too_long",
     "too_late",

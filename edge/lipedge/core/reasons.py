@@ -48,6 +48,7 @@ EXPLANATIONS: dict[Reason, Explanation] = {
         "Face the camera with nothing over your mouth, and say it again.",
     ),
     "turned_away": Explanation("The head was turned too far.", "Face the camera and say it again."),
+    "no_face": Explanation("No mouth was in view.", "Aim the camera at the lips."),
     "cut_short": Explanation(
         "Listening began or ended in the middle of the speech.",
         "Say it again. With the talk button, hold it from before you speak until you finish.",

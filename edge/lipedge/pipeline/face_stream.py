@@ -11,6 +11,7 @@ MAX_GAP = 0.35
 # Seconds that a hand or a turn may hide the mouth for. It is shorter because the frames on either
 # side are bad too. The same is allowed at either end of a stream, where nothing can be blended.
 _DROPOUT = 0.17
+_HARMLESS = 0.1  # seconds between crops that lose too little to matter
 _KEPT = 4.0  # seconds of samples that wait to be taken
 
 
@@ -23,6 +24,8 @@ class FaceStream:
         self._seen_at = began
         self.running = False  # whether the next crop may join the last one
         self.missing = True  # whether the mouth is unseen, and it is no mere dropout
+        self.bridged = False  # whether the last crop ended a dropout that was blended over
+        self.crop: Pixels | None = None  # of the last frame
 
     def push(self, crop: Pixels | None, time: float, *, hidden: bool = False) -> bool:
         """Take a frame's crop, or None. With `hidden`, the face is there but its mouth is not.
@@ -31,22 +34,19 @@ class FaceStream:
         away for too long, and again when it comes back.
         """
         unseen = abs(time - self._seen_at)
-        if self.running:
-            broken = unseen > (_DROPOUT if hidden else MAX_GAP) and self.end()
-        else:
+        if not self.running:
             broken = crop is not None and unseen > _DROPOUT
+        elif broken := unseen > (_DROPOUT if hidden else MAX_GAP):
+            self.running, self._seen_at = False, -math.inf
+            self._resampler.reset()
+            self._samples.clear()
+        resumes = self.running and self.crop is None and crop is not None
+        self.crop, self.bridged = crop, resumes and unseen > _HARMLESS
+        self.missing = crop is None and (not self.running or unseen > _DROPOUT)
         if crop is not None:
             self.running, self._seen_at = True, time
             self._samples += self._resampler.push(crop, time)
-        self.missing = crop is None and (not self.running or unseen > _DROPOUT)
         return broken
-
-    def end(self) -> bool:
-        """End the run of crops, and drop those not taken. Return whether there was a run."""
-        was_running, self.running, self._seen_at = self.running, False, -math.inf
-        self._resampler.reset()
-        self._samples.clear()
-        return was_running
 
     def take(self) -> list[Sample]:
         """The samples since the last call, or the last few seconds of them. They hold no gap."""

@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ from lipedge.core.geometry import WIDE_ZOOM, Box, CropSize, Region
 from lipedge.crops.resample import Sample
 from lipedge.pipeline.camera_faults import CameraWarmUp
 from lipedge.pipeline.face_stream import FaceStream
+from lipedge.pipeline.hindrances import Hindrance, Hindrances
+from lipedge.pipeline.rolling_bands import BandFilter
 from lipedge.pipeline.speakers import ActiveSpeaker
 from lipedge.pipeline.tracking_status import ADVICE, TrackingStatus, describe
 from lipedge.tracking import Obstacle, TrackedFace, Tracker
@@ -38,6 +40,7 @@ class Step:
     face_id: int | None = None
     obstacle: Obstacle | None = None  # why that face's mouth cannot be read
     idle: bool = False  # nobody has been in the region for a while
+    hindrance: Hindrance | None = None
 
 
 class StageTimes(NamedTuple):
@@ -55,6 +58,7 @@ class _Turn:
     moving_frames: int = 0
     face: Box | None = None
     obstacle: Obstacle | None = None
+    hindrances: Hindrances = field(default_factory=Hindrances)
 
 
 class MouthStream:
@@ -65,9 +69,11 @@ class MouthStream:
         self._size = size
         self._rate = rate
         self.stage_times = StageTimes(0.0, 0.0)
-        # What last hid the mouth, and where the face last was. Both outlast `reset`.
+        # What last hid the mouth, where the face last was, and what hindered the last clip. They
+        # outlast `reset`.
         self.clip_obstacle: Obstacle | None = None
         self.clip_face: Box | None = None
+        self.clip_hindrances = Hindrances()
         self._warn_of_no_face = True
         self._warm_up = CameraWarmUp()
         self._speaker = ActiveSpeaker()
@@ -115,6 +121,7 @@ class MouthStream:
 
     def interrupt(self) -> None:
         """The camera is lost. When it is back, the tracker still knows where the faces were."""
+        self._bands = BandFilter()
         self._streams: dict[int, FaceStream] = {}  # by face
         self._began: float | None = None  # the time of the first frame
         self._present_at = 0.0  # when a face was last in the region
@@ -127,9 +134,9 @@ class MouthStream:
         step = self._step(frame, keep_face)
         self.clip_obstacle = step.obstacle or self.clip_obstacle
         self.clip_face = step.face or self.clip_face
-        if step.face_id is not None:
+        if step.face_id is not None and step.obstacle != "no_mouth":
             self._warn_of_no_face = False
-        elif step.idle and self._warn_of_no_face:
+        elif self._warn_of_no_face and abs(frame.time - (self._began or 0)) >= _IDLE:
             self._warn_of_no_face = False
             log.warning("no face so far. %s", self._no_face_advice())
         return step
@@ -140,16 +147,14 @@ class MouthStream:
             self._forget_faces()
         if self._began is None:
             self._began = self._present_at = now
+        frame = self._bands.push(frame)
         faces = (_recorded_mouth(frame),) if frame.mouth_only else self._tracker.track(frame)
         tracked = time.perf_counter()
 
         inside = {face.id: face for face in faces if face.in_region}
         if inside:
             self._present_at = now
-        crops = {id: crop_face(frame, face, self._size) for id, face in inside.items()}
-        for id in inside.keys() - self._streams.keys():
-            self._streams[id] = FaceStream(self._rate, self._began)
-        gaps = self._advance(faces, crops, now)
+        gaps = self._advance(frame, faces, self._began)
 
         previous = self._speaker.id
         stays = previous in inside
@@ -163,27 +168,40 @@ class MouthStream:
             fresh = stays and start_seen and previous not in gaps
             broken = not fresh
 
-        self._last = frame, faces, face, crops[face.id] if face else None
+        self._last = frame, faces, face, self._streams[face.id].crop if face else None
         self.stage_times = StageTimes(tracked - began, time.perf_counter() - tracked)
+        hindrance = self._hindrance(face)
         if face is None:
-            return Step(samples, broken, fresh, idle=abs(now - self._present_at) >= _IDLE)
-        return Step(samples, broken, fresh, face.box, face.id, face.obstacle)
+            idle = abs(now - self._present_at) >= _IDLE
+            return Step(samples, broken, fresh, idle=idle, hindrance=hindrance)
+        return Step(samples, broken, fresh, face.box, face.id, face.obstacle, hindrance=hindrance)
 
-    def _advance(
-        self, faces: Sequence[TrackedFace], crops: Mapping[int, Pixels | None], now: float
-    ) -> set[int]:
+    def _hindrance(self, face: TrackedFace | None) -> Hindrance | None:
+        if face and self._streams[face.id].bridged:
+            return "dropout"
+        if self._bands.active:  # What is left of them may be why no mouth is seen.
+            return "unsteady_light"
+        if face and face.obstacle == "no_mouth":
+            return "no_face"
+        return "turned_away" if face and face.obstacle == "turned_away" else None
+
+    def _advance(self, frame: Frame, faces: Sequence[TrackedFace], began: float) -> set[int]:
         """Give each stream its part of a frame. Return the faces whose run of crops has a gap."""
-        by_id, gaps = {face.id: face for face in faces}, set()
-        for id, stream in list(self._streams.items()):
-            face = by_id.get(id)
-            if face and not face.in_region:
-                broken = stream.end()
-            else:
-                broken = stream.push(crops.get(id), now, hidden=bool(face and face.obstacle))
-            if broken:
+        gaps, absent, self._streams = set(), self._streams, {}
+        for face in faces:
+            stream = absent.pop(face.id, None)
+            if face.in_region:
+                stream = self._streams[face.id] = stream or FaceStream(self._rate, began)
+                crop = crop_face(frame, face, self._size)
+                if stream.push(crop, frame.time, hidden=crop is None):
+                    gaps.add(face.id)
+            elif stream and stream.running:
+                gaps.add(face.id)
+        for id, stream in absent.items():
+            if stream.push(None, frame.time):
                 gaps.add(id)
-            if id not in crops and not stream.running:
-                del self._streams[id]
+            elif stream.running:
+                self._streams[id] = stream
         return gaps
 
     def _since_speech_began(
@@ -216,12 +234,14 @@ class MouthStream:
                 turn.runs.append([])
             turn.runs[-1] += step.samples
             turn.face, turn.obstacle = step.face or turn.face, step.obstacle or turn.obstacle
+            turn.hindrances.note(step.hindrance, frame.time)
             turn.moving_frames += step.face_id is not None and faces[step.face_id].lips_moving
         if self.missing:
             turns[-1].runs.append([])
         self.reset()
         turn = max(reversed(turns), key=lambda turn: turn.moving_frames)
         self.clip_face, self.clip_obstacle = turn.face, turn.obstacle
+        self.clip_hindrances = turn.hindrances
         if not any(turn.runs):
             raise self.no_mouth_error(name, count)
         return turn.runs
@@ -233,6 +253,8 @@ class MouthStream:
         return NoFaceError(f"no face in {name} ({frames} frames). {self._no_face_advice()}")
 
     def _no_face_advice(self) -> str:
+        if self.clip_obstacle == "no_mouth":
+            return ADVICE["no_mouth"]
         if self.region is not None:
             return f"Only faces whose middle is in the region {self.region} are read."
         return "If the picture shows only the mouth, add --mouth full."

@@ -1,7 +1,6 @@
 """One stream of frames in, events out. It touches no disk, thread or lock."""
 
 import logging
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Protocol
@@ -22,6 +21,7 @@ from lipedge.pipeline.camera_faults import FROZEN_WITH_MOUTH, FROZEN_WITHOUT_MOU
 from lipedge.pipeline.clock import StreamClock
 from lipedge.pipeline.face_stream import MAX_GAP
 from lipedge.pipeline.hands_free import HandsFree
+from lipedge.pipeline.hindrances import Hindrances
 from lipedge.pipeline.mouth_stream import MouthStream, Step
 from lipedge.pipeline.tracking_status import DARK
 from lipedge.recognisers.base import NOTHING, NoRecogniser, Recogniser, Spoken, distrusted
@@ -33,7 +33,6 @@ FROZEN = "The camera repeats one picture."
 
 _ODD_STEPS = 10
 _VAGUE: tuple[Reason, ...] = ("low_confidence", "unlike_any_phrase", "partial_match")
-_EXPLAINED_BY_A_TURN: tuple[Reason, ...] = (*_VAGUE, "partly_unseen", "no_speech")
 
 
 class TakeSink(Protocol):
@@ -75,7 +74,7 @@ class Pipeline:
         self.idle = False  # whether nobody has been there for a while
         self._suspended = False  # whether the recogniser has been kept from the latest frames
         self._frozen = 0.0
-        self._turned_at = -math.inf  # when the head was last turned away
+        self._hindrances = Hindrances()
         self._face: PixelBox | None = None
         self._state: StateName | None = None
         self._partial: str | None = None
@@ -85,7 +84,7 @@ class Pipeline:
         if frame.time < self.time - MAX_GAP:  # a new clock, on which old deadlines mean nothing
             self.hands_free.reset()
             self.clock.reset()
-            self._turned_at = -math.inf
+            self._hindrances = Hindrances()
         self._check_pace(frame.time - self.time)
         self.time = frame.time
         self.clock.tick(frame.time)
@@ -100,8 +99,7 @@ class Pipeline:
             return self._lose_frozen_camera(take)
         step = self.mouths.push(frame, keep_face=(take or self.recogniser).speaking)
         self.idle = step.idle
-        if step.obstacle == "turned_away":
-            self._turned_at = frame.time
+        self._hindrances.note(step.hindrance, frame.time)
         if take is not None:
             take.push(frame, step, mouth_seen=not self.mouths.missing)
         spoken = [] if self.paused or take is not None else self._recognise(step)
@@ -138,11 +136,9 @@ class Pipeline:
         reading = self.recogniser.read(runs) if runs else NOTHING
         if box := self.mouths.clip_face:
             reading = replace(reading, face=(box.left, box.top, box.width, box.height))
-        if reading.reason in _EXPLAINED_BY_A_TURN and self.mouths.clip_obstacle == "turned_away":
-            return replace(reading, reason="turned_away")
         if reading.reason in _VAGUE and all(s.crop.mean() < DARK for run in runs for s in run):
             return replace(reading, reason="too_dark")
-        return reading
+        return self.mouths.clip_hindrances.judge(reading)
 
     def _repeat(self, was_frozen: float, take: TakeSink | None) -> Result:
         """A frame that only repeats the last counts as dropped."""
@@ -198,6 +194,8 @@ class Pipeline:
             if self.hands_free.admit(said):
                 said_at = self.clock.wall_time(said.end)
                 event = self._stamper.stamp(said.reading, said.start, said.end, self.time, said_at)
+                if event.text and self._hindrances.box_empty:  # It shows a mouth after all.
+                    result.events.extend(self._enter("ready"))
                 result.events.append(event)
                 result.spoken[event.id] = said
         return result
@@ -209,19 +207,17 @@ class Pipeline:
         reading = said.reading
         if reading.text and not reading.words and self.clock.age(said.end) > MAX_AGE:
             reading = distrusted(reading, "too_late")
-        elif reading.reason in _EXPLAINED_BY_A_TURN and self._turned_at > said.start - MAX_GAP:
-            reading = replace(reading, reason="turned_away")
         elif reading.reason in _VAGUE and (status := self.mouths.status):
             if "too_dark" in status.hints:
                 reading = replace(reading, reason="too_dark")
             elif "too_far" in status.hints:
                 reading = replace(reading, reason="too_far")
-        return replace(said, reading=reading)
+        return replace(said, reading=self._hindrances.judge(reading, said.start - MAX_GAP))
 
     def _now(self, take: TakeSink | None) -> StateName:
         if self.paused and take is None:
             return "paused"
-        if not self.mouths.has_mouth:
+        if not self.mouths.has_mouth or self._hindrances.box_empty:
             return "no_face"
         if take is not None:
             return "speaking" if take.speaking else "ready"

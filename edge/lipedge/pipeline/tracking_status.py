@@ -11,7 +11,7 @@ from lipedge.core.geometry import Region
 from lipedge.tracking import TrackedFace
 from lipedge.tracking.crop import thumbnail
 
-Hint = Literal["too_dark", "too_far", "turned_away", "covered", "out_of_view"]
+Hint = Literal["too_dark", "too_far", "turned_away", "covered", "out_of_view", "no_mouth"]
 
 ADVICE: dict[Hint, str] = {
     "too_dark": "It is too dark. Add light.",
@@ -19,6 +19,7 @@ ADVICE: dict[Hint, str] = {
     "turned_away": "The head is turned away. Face the camera.",
     "covered": "Something covers the mouth.",
     "out_of_view": "The mouth is at the edge of the picture. Move towards the middle.",
+    "no_mouth": "No mouth is in view. Aim the camera, or the --mouth box, at the lips.",
 }
 
 DARK = 20  # mean grey level under which a camera's noise rivals the lips' contrast

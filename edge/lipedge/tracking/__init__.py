@@ -7,7 +7,8 @@ from lipedge.core.frame import Frame
 from lipedge.core.geometry import Box, Region
 from lipedge.tracking.alignment import TYPICAL, Alignment
 
-Obstacle = Literal["covered", "turned_away", "out_of_view", "too_dark"]
+# The last is for a fixed box. It is only a report: the box still gives its `mouth`.
+Obstacle = Literal["covered", "turned_away", "out_of_view", "too_dark", "no_mouth"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from lipedge.tracking import TrackedFace
 from lipedge.tracking.cover import CoverDetector, LipsNetwork
 from lipedge.tracking.face import MAX_FACES, Face, FaceFinder, same_place
 from lipedge.tracking.face_track import FaceTrack
-from lipedge.tracking.fixed import Area, holds
+from lipedge.tracking.fixed import Area
 from lipedge.tracking.search import Search, is_likely
 
 _FORGET_SECONDS = 1.5  # for which a lost face is sought in its last place
@@ -163,4 +163,4 @@ class FaceTracker:
 
 
 def _is_in(area: Region, square: Region) -> bool:
-    return holds(area, square.x, square.y)
+    return abs(square.x - area.x) <= area.width / 2 and abs(square.y - area.y) <= area.height / 2

@@ -1,12 +1,21 @@
 """Boxes that the user gives: where the mouth always is, or where a face may be."""
 
+import math
+
 from lipedge.core.errors import SourceError
 from lipedge.core.frame import Frame
 from lipedge.core.geometry import Box, Region
 from lipedge.tracking import TrackedFace
+from lipedge.tracking.cover import LipsNetwork
+from lipedge.tracking.crop import cut_grey
+from lipedge.tracking.patch import LIPS_COLUMNS, LIPS_ROWS, local_contrast, log_levels
 
 REGION_NEEDS_TRACKING = "a region limits where a face is tracked, so it needs the mouth `track`"
 _SEAT = 2.0  # the side of a seat, in faces
+
+_EMPTY = 0.5  # log odds that a box shows no mouth
+_CHECK_SECONDS, _SEARCH_SECONDS = 0.4, 0.1  # between looks after one that saw a mouth, or none
+_EMPTY_SECONDS = 1.5  # since the last look that saw one, after which the box counts as empty
 
 
 def box_around(x: float, y: float, side: float, size: tuple[int, int]) -> Box:
@@ -47,27 +56,37 @@ class Area:
         return Region(x * across, y * down, box.width * across, box.height * down)
 
 
-def holds(area: Region, x: float, y: float) -> bool:
-    return abs(x - area.x) <= area.width / 2 and abs(y - area.y) <= area.height / 2
-
-
 class FixedTracker:
-    """Gives the box, or the whole picture if there is none."""
+    """Gives the box, or the whole picture if there is none, and says when it shows no mouth.
+
+    No face confirms that judgement, and it is wrong about some lips. So the crops go on regardless.
+    """
 
     region = None
 
     def __init__(self, box: Box | None = None) -> None:
         self._area = Area(box, "the mouth box")
+        self._network = LipsNetwork("box")
+        self._checked_at = self._seen_at = -math.inf
 
     def set_region(self, region: Box | None) -> None:
         if region is not None:
             raise ValueError(REGION_NEEDS_TRACKING)
 
     def track(self, frame: Frame) -> tuple[TrackedFace, ...]:
-        return (TrackedFace(0, None, self._area.of(frame)),)
+        box, time = self._area.of(frame), frame.time
+        wait = _CHECK_SECONDS if self._seen_at == self._checked_at else _SEARCH_SECONDS
+        if abs(time - self._checked_at) >= wait:
+            self._checked_at = time
+            grey = cut_grey(frame, box, LIPS_COLUMNS, LIPS_ROWS, samples=3)
+            if self._network.hidden(local_contrast(log_levels(grey))) < _EMPTY:
+                self._seen_at = time
+        empty = abs(self._checked_at - self._seen_at) > _EMPTY_SECONDS
+        return (TrackedFace(0, None, box, "no_mouth" if empty else None),)
 
     def reset(self) -> None:
         self._area.reset()
+        self._checked_at = self._seen_at = -math.inf
 
     def close(self) -> None:
-        pass
+        self._network.close()

@@ -1,1 +1,1 @@
-"""Trains the small network that tells visible lips from covered ones."""
+"""Trains the two small networks that tell whether there are lips to read."""
