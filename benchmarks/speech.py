@@ -72,7 +72,7 @@ def measure(reader, speaker):
             tab = browser.new_page(**PHONE)
             tab.add_init_script(NOTE_PLAYING)
             tab.goto(server.urls[0])
-            tab.locator("#stage").click()  # A page may make sound only after a tap.
+            tab.locator("h1").click()  # A page may make sound only after a tap.
             tab.wait_for_timeout(3000)
             for text in PHRASES * ROUNDS:
                 source.say(text)

@@ -1,13 +1,16 @@
 """Real Chromium, as a phone. Import the `browser` fixture where it is needed."""
 
 import shutil
+import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import cv2
 import pytest
 from playwright.sync_api import sync_playwright
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+AXE = Path(sys.prefix, "node_modules/axe-core/axe.min.js")  # where scripts/test installs it
 PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
 
 OFFLINE = [
@@ -42,6 +45,16 @@ def chromium(*arguments):
         pytest.skip("no chromium on PATH; install Debian's chromium package")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=[*OFFLINE, *arguments])
+
+
+def accessibility_faults(page):
+    """What axe-core finds in the page as it is now, with all of its default rules."""
+    if not AXE.exists():
+        pytest.skip("no axe-core in this environment; scripts/test installs it with npm")
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE.read_text(encoding="utf-8"))
+    found = page.evaluate("axe.run({ preload: false, resultTypes: ['violations'] })")["violations"]
+    return [(rule["id"], node["html"]) for rule in found for node in rule["nodes"]]
 
 
 @pytest.fixture(scope="module")

@@ -166,13 +166,13 @@ def test_a_held_take_is_kept_only_if_it_was_held_to_the_end(reader, anna, early,
 def test_takes_follow_a_renamed_phrase(reader, anna):
     (said,) = hear(reader, "call home")
     phrase = anna.phrase("call home").id
-    obey(reader, commands.RemoveTake(profile="anna", take=1))
+    removed = obey(reader, commands.RemoveTake(profile="anna", take=1))
     recorded = reader.controller.send(commands.RecordTake(phrase=phrase, countdown=0))
     anna.rename_phrase(phrase, "ring home")
 
     hear(reader, "call home", 1.0)
     recorded.result(PATIENCE)
-    obey(reader, commands.RestoreTake(profile="anna", take=1))
+    obey(reader, commands.Undo(profile="anna", change=removed.change))
     corrected = obey(reader, commands.Correct(utterance=said.id, phrase=said.guesses[0].text))
     assert corrected.text == "ring home"
     assert [(each.text, each.takes) for each in anna.phrases()] == [

@@ -104,10 +104,16 @@ class SetWake(Command):
 # Teaching
 
 
+class Draft(Message):
+    """A phrase's new wording. Its takes stay in memory until `RewordPhrase` stores them."""
+
+    text: str
+
+
 class RecordTake(Command):
     """Its result comes when the take has been saved, and is the take's id."""
 
-    phrase: Id | str | None  # None: "not a command"
+    phrase: Id | str | Draft | None  # None: "not a command"
     profile: str | None = None  # one of the active ones; by default the first
     countdown: _Seconds | None = COUNTDOWN  # as in `TakePlan`
     until: Literal["still", "told", "time"] = "still"
@@ -211,6 +217,13 @@ class EditPhrase(Edit):
     command: bool | None = None
 
 
+class RewordPhrase(Edit):
+    """Replace the phrase's text and all of its takes with a `Draft`'s."""
+
+    phrase: Id
+    takes: tuple[Id, ...] = Field(min_length=1)
+
+
 class RemovePhrase(Edit):
     phrase: Id
 
@@ -219,17 +232,21 @@ class RemoveTake(Edit):
     take: Id
 
 
-class RestoreTake(Edit):
-    """Undo a recent `RemoveTake`."""
-
-    take: Id
+class Undo(Edit):
+    change: str  # from the result of a recent edit
 
 
-class AddPattern(Edit):
+class PatternEdit(Edit):
+    """It may make a command a part of a pattern. With None, it then asks, and changes nothing."""
+
+    keep_commands: bool | None = None
+
+
+class AddPattern(PatternEdit):
     text: str
 
 
-class EditPattern(Edit):
+class EditPattern(PatternEdit):
     pattern: Id
     text: str
     intent: str
@@ -240,7 +257,7 @@ class RemovePattern(Edit):
     pattern: Id
 
 
-class SetValue(Edit):
+class SetValue(PatternEdit):
     slot: str
     phrase: Id | str
     value: str  # JSON or plain words, as it was typed; "" for the phrase's own words
@@ -249,6 +266,15 @@ class SetValue(Edit):
 class RemoveValue(Edit):
     slot: str
     phrase: Id
+
+
+class RenameSlot(Edit):
+    slot: str
+    to: str
+
+
+class RemoveSlot(Edit):
+    slot: str
 
 
 def parse_json(fields: Mapping[str, object], *families: type[Message]) -> Message:

@@ -1,11 +1,12 @@
-"""Carries out the commands that change one profile, and undoes corrections and deleted takes."""
+"""Carries out the commands that change one profile, each as one transaction that can be undone."""
 
+import itertools
 import json
-from collections import OrderedDict
+import uuid
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 from lipedge.control import commands
 from lipedge.control.commands import CommandError
@@ -13,24 +14,38 @@ from lipedge.control.history import Correction
 from lipedge.core.frame import Pixels
 from lipedge.crops.activity import RATE
 from lipedge.profiles import (
+    Change,
+    Contents,
     NotInProfileError,
     Phrase,
     PhraseRef,
     Profile,
     ProfileError,
+    SlotPart,
     Take,
     is_pattern,
+    phrase_text,
 )
-from lipedge.profiles.values import check_intent, group_name, payload_json, stored_json
+from lipedge.profiles.patterns import slot_name
 
-_DELETED_KEPT = 20
+_KEPT = 20  # changes that can be undone, and takes of drafts
 _CURLY_QUOTES = str.maketrans("“”„", '"""')  # A phone types these for the straight one.
+
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True, slots=True)
-class PhrasesAdded:
-    added: list[int]  # ids
-    existing: list[Phrase]  # those that the profile had already
+class Edited:
+    change: str | None = None  # for `Undo`
+    added: Sequence[int] = ()  # the ids of new phrases
+    existing: Sequence[Phrase] = ()  # those of `AddPhrases` that the profile had already
+    restored: Sequence[str] = ()  # phrases that are commands again, since no pattern needs them
+    asks: Sequence[str] = ()  # commands that would become only parts. Nothing was changed.
+
+
+class _UndecidedError(Exception):
+    """Its arguments are `Edited.asks`. Raising it rolls the transaction back."""
 
 
 class ProfileEditor:
@@ -39,25 +54,50 @@ class ProfileEditor:
     def __init__(self, profile: Profile, *, tracked: bool) -> None:
         self.profile = profile
         self._tracked = tracked
-        self._deleted: OrderedDict[int, tuple[Take, Pixels]] = OrderedDict()
+        self._changes: dict[str, Change] = {}
+        self._drafts: dict[int, tuple[str, Pixels]] = {}  # takes, with their text
+        self._draft_ids = itertools.count(1)
 
-    def apply(self, command: commands.Edit) -> PhrasesAdded | None:
-        profile = self.profile
+    def apply(self, command: commands.Edit) -> Edited:
+        if isinstance(command, commands.Undo):
+            if command.change not in self._changes:
+                raise CommandError("that can no longer be undone")
+            self.profile.revert(self._changes[command.change])
+            del self._changes[command.change]
+            return Edited()
+        try:
+            with self.profile.transaction() as profile:
+                before = profile.contents()
+                existing = self._edit(profile, command)
+                after = profile.contents()
+                if isinstance(command, commands.PatternEdit):
+                    _settle_parts(profile, before, after, command.keep_commands)
+                restored = _restore_commands(profile, before, after)
+        except _UndecidedError as undecided:
+            return Edited(asks=undecided.args)
+        _keep_latest(self._changes, change := uuid.uuid4().hex, profile.change)
+        added = [number for number in after.phrases if number not in before.phrases]
+        return Edited(change, added, existing, restored)
+
+    def _edit(self, profile: Profile, command: commands.Edit) -> list[Phrase]:
+        """Return `Edited.existing`."""
         match command:
             case commands.AddPhrases(texts=texts, group=group):
-                return _add_phrases(profile, texts, group)
+                added = profile.add_phrases(texts, group)
+                others = set(texts) - {phrase.text for phrase in added}
+                return [phrase for phrase in map(profile.phrase, others) if phrase not in added]
             case commands.EditPhrase():
                 _edit_phrase(profile, command)
+            case commands.RewordPhrase():
+                self._reword(profile, command)
             case commands.RemovePhrase(phrase=phrase):
                 profile.remove_phrase(phrase)
             case commands.RemoveTake(take=take):
-                self._remove_take(take)
-            case commands.RestoreTake(take=take):
-                self._restore_take(take)
+                profile.remove_take(take)
             case commands.AddPattern(text=text):
                 known = profile.patterns()
-                if (added := profile.add_pattern(_with_a_slot(text))) in known:
-                    raise CommandError(f"you have “{added.text}” already")
+                if (new := profile.add_pattern(_with_a_slot(text))) in known:
+                    raise CommandError(f"you have “{new.text}” already")
             case commands.EditPattern(pattern=pattern, text=text, intent=intent, payload=payload):
                 name, value = intent.strip() or None, _parse_payload(payload)
                 profile.change_pattern(pattern, _with_a_slot(text), name, value)
@@ -67,9 +107,28 @@ class ProfileEditor:
                 _set_value(profile, command)
             case commands.RemoveValue(slot=slot, phrase=phrase):
                 profile.remove_values(slot, [phrase])
-        return None
+            case commands.RenameSlot(slot=slot, to=to):
+                _rename_slot(profile, slot, slot_name(to))
+            case commands.RemoveSlot(slot=slot):
+                profile.remove_values(slot)
+        return []
 
-    def add_take(self, phrase: PhraseRef | None, crops: Pixels) -> int:
+    def _reword(self, profile: Profile, command: commands.RewordPhrase) -> None:
+        if not self._drafts.keys() >= set(command.takes):
+            raise CommandError("the new recordings are lost. The phrase is as it was.")
+        drafts = [self._drafts[take] for take in command.takes]
+        profile.rename_phrase(command.phrase, drafts[0][0])
+        for take in profile.takes():
+            if take.phrase == command.phrase:
+                profile.remove_take(take.id)
+        for _, crops in drafts:
+            profile.add_take(command.phrase, crops, rate=RATE, tracked=self._tracked)
+
+    def add_take(self, phrase: PhraseRef | commands.Draft | None, crops: Pixels) -> int:
+        if isinstance(phrase, commands.Draft):
+            number = next(self._draft_ids)
+            _keep_latest(self._drafts, number, (phrase_text(phrase.text), crops))
+            return number
         return self.profile.add_take(phrase, crops, rate=RATE, tracked=self._tracked)
 
     def add_take_once(self, phrase: PhraseRef | None, crops: Pixels) -> tuple[int, bool]:
@@ -96,47 +155,80 @@ class ProfileEditor:
                 if not phrase.takes and phrase.intent is None and phrase.payload is None:
                     self.profile.remove_phrase(phrase.id)
 
-    def _remove_take(self, take: int) -> None:
-        if take in self.profile.damaged_takes():  # There is nothing to bring back.
-            self.profile.remove_take(take)
-            return
-        kept = self.take(take), self.profile.crops(take)
-        self.profile.remove_take(take)
-        self._deleted[take] = kept
-        if len(self._deleted) > _DELETED_KEPT:
-            self._deleted.popitem(last=False)
 
-    def _restore_take(self, take: int) -> None:
-        if take not in self._deleted:
-            raise CommandError("that take can no longer be brought back")
-        was, crops = self._deleted[take]
-        phrase = was.phrase if was.phrase in self.profile.contents().phrases else was.text
-        self.profile.add_take(phrase, crops, rate=was.rate, tracked=was.tracked)
-        del self._deleted[take]
+def _keep_latest(kept: dict[_Key, _Value], key: _Key, value: _Value) -> None:
+    kept[key] = value
+    if len(kept) > _KEPT:
+        del kept[next(iter(kept))]
 
 
-def _add_phrases(profile: Profile, texts: Sequence[str], group: str | None) -> PhrasesAdded:
-    added = {phrase.id: phrase.text for phrase in profile.add_phrases(texts, group)}
-    others = (profile.phrase(text) for text in texts if text not in added.values())
-    return PhrasesAdded(list(added), [phrase for phrase in others if phrase.id not in added])
+def _settle_parts(profile: Profile, before: Contents, after: Contents, keep: bool | None) -> None:
+    """By the profile's own rule, a command that becomes a part stops being a command."""
+    stopped = [
+        phrase
+        for number, phrase in after.phrases.items()
+        if number in before.phrases and before.phrases[number].command and not phrase.command
+    ]
+    if stopped and keep is None:
+        raise _UndecidedError(*(phrase.text for phrase in stopped))
+    for phrase in stopped:
+        if keep:
+            profile.set_command(phrase.id, True)
+        else:
+            profile.suspend_command(phrase.id)
+
+
+def _restore_commands(profile: Profile, before: Contents, after: Contents) -> list[str]:
+    freed = _parts(before) - _parts(after)
+    phrases = [each for each in after.phrases.values() if each.suspended and each.id in freed]
+    for phrase in phrases:
+        profile.set_command(phrase.id, True)
+    return [phrase.text for phrase in phrases]
+
+
+def _parts(contents: Contents) -> set[int]:
+    """The ids of the phrases that some pattern can use."""
+    slots = {part.slot for pattern in contents.patterns for part in pattern.slots}
+    values = {value.phrase for slot in slots for value in contents.slots.get(slot, ())}
+    return values.union(*(pattern.phrases for pattern in contents.patterns))
 
 
 def _edit_phrase(profile: Profile, command: commands.EditPhrase) -> None:
-    """Every field is checked before any is stored."""
     old = profile.phrase(command.phrase)
-    intent = old.intent if command.intent is None else command.intent or None
-    payload = old.payload if command.payload is None else _parse_payload(command.payload)
-    check_intent(intent)
-    payload_json(payload)
-    group_name(command.group)
     if command.text is not None:
         profile.rename_phrase(old.id, command.text)
     if (command.intent, command.payload) != (None, None):
+        intent = old.intent if command.intent is None else command.intent or None
+        payload = old.payload if command.payload is None else _parse_payload(command.payload)
         profile.set_intent(old.id, intent, payload)
     if command.group is not None:
         profile.set_group(old.id, command.group)
     if command.command is not None:
         profile.set_command(old.id, command.command)
+
+
+def _rename_slot(profile: Profile, old: str, new: str) -> None:
+    contents = profile.contents()
+    if new == old:
+        return
+    if old in contents.slots and new in contents.slots:
+        raise CommandError(f"you have {{{new}}} already")
+    for each in contents.slots.get(old, ()):
+        profile.add_values(
+            new, [each.phrase] if each.value == each.text else {each.phrase: each.value}
+        )
+    if old in contents.slots:
+        profile.remove_values(old)
+    for pattern in contents.patterns:
+        parts = [
+            replace(part, slot=new, key=new if part.key == old else part.key)
+            if isinstance(part, SlotPart) and part.slot == old
+            else part
+            for part in pattern.parts
+        ]
+        if tuple(parts) != pattern.parts:
+            text = pattern.written_as([part.text for part in parts])
+            profile.change_pattern(pattern.id, text, pattern.intent, pattern.payload)
 
 
 def _set_value(profile: Profile, command: commands.SetValue) -> None:
@@ -147,7 +239,6 @@ def _set_value(profile: Profile, command: commands.SetValue) -> None:
         if typed.startswith(("{", "[")):
             raise
         value = typed
-    stored_json(value, "value")
     if isinstance(command.phrase, str):
         profile.add_phrase(command.phrase)
     phrase = profile.phrase(command.phrase)

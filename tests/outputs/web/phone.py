@@ -59,7 +59,7 @@ class Phone:
         self.earlier = page.locator("#history .words")  # newest first
         self.lines = page.locator(".said, #history .words")
         self.toast = page.locator("#toast-text")
-        self.notice = page.locator("dialog[open] > .notice")
+        self.notice = page.locator("dialog[open] > .notice:visible")
         self._last_tap = 0.0
 
     def _note_blocked(self, message):
@@ -121,6 +121,28 @@ class Phone:
     def enter(self, label, text):
         self.fill(label, text)
         self.page.get_by_label(label, exact=True).press("Enter")
+
+    def add_phrases(self, *texts):
+        """It leaves the sheet open."""
+        self.tap("Add phrases")
+        for text in texts:
+            self.enter("New phrase", text)
+            expect(self.page.get_by_label("New phrase", exact=True)).to_have_value("")
+
+    def choose(self, option):
+        """One of the radio buttons in the settings."""
+        self.tap("Settings")
+        self.tap(option, "radio")
+        self.tap("Close")
+
+    def close(self, sheet):
+        self.tap("Close", within=self.page.locator(sheet))
+
+    def follow_cue(self, camera, count, text=None):
+        """Say what the recorder asks for, once it shows `count`."""
+        expect(self.page.locator("#recorder-count")).to_have_text(count)
+        self.page.locator("#cue", has_text="Say it now").wait_for()
+        camera.say(text or self.page.locator("#recorder-title").inner_text())
 
     def card(self, text):
         title = self.page.locator("h3").get_by_text(text, exact=True)

@@ -1,3 +1,4 @@
+import itertools
 import re
 import threading
 from functools import partial
@@ -11,44 +12,40 @@ from tests.outputs.web.phone import takes
 from tests.rig import PHRASES, UNTAUGHT, Rig
 from tests.waiting import until
 
+SEARCH = "Search, or type a new phrase"
 MARKUP = "<img src=x onerror=boom()>"
 
 
-def test_a_newcomer_teaches_three_phrases_and_uses_them(phone, tmp_path):
+def test_a_newcomer_teaches_commands_in_rounds_with_no_tap_between_takes(phone, tmp_path):
     page, profile = phone.page, Profile.open(tmp_path / "new.lipedge", create=True)
+    texts = PHRASES[:2]
     with Rig(profile=profile) as rig:
         phone.open(rig.url)
         assert phone.shows_a_mouth("#mouth")
-        phone.tap("Start teaching", "link")
-        for text in PHRASES:
-            phone.enter("New phrase", text)
-            expect(phone.card(text)).to_contain_text("0 of 3 takes")
-
-        phone.tap("Record", within=phone.card(PHRASES[0]))
-        expect(phone.state).to_have_text("Paused")  # so that a rehearsal is not obeyed
+        phone.touch(page.get_by_role("button", name="Commands"))
+        phone.enter("New phrase", texts[0])
+        expect(page.locator("#own-phrases")).to_have_text(texts[0])
+        phone.fill("New phrase", texts[1])  # It counts without Enter too.
+        phone.tap("Record 2 phrases")
+        expect(phone.state).to_have_text("Teaching")  # so that a rehearsal is not obeyed
         phone.tap("Start")
-        for take in (1, 2, 3):
-            expect(page.locator("#recorder-count")).to_have_text(f"Take {take} of 3")
-            page.locator("#cue", has_text="Say it now").wait_for()
-            rig.camera.say(PHRASES[0])
+        for round_, place in itertools.product((1, 2, 3), (1, 2)):
+            phone.follow_cue(rig.camera, f"Phrase {place} of 2 · Round {round_} of 3")
+            if (round_, place) == (1, 2):
+                expect(page.locator("#recorder-title")).to_have_text("Ready to use")
+                assert takes(profile) == dict.fromkeys(texts, 1)
         expect(page.locator("#recorder")).to_be_hidden()
-
-        for text in PHRASES[1:]:
-            phone.tap("Record", within=phone.card(text))
-            phone.tap("Hold", "radio")
-            for count in ("Take 2 of 3", "Take 3 of 3", "3 recorded"):
-                phone.hold("Hold to record", "Say it now", rig.camera, text)
-                expect(page.locator("#recorder-count")).to_have_text(count)
-            phone.tap("Close")
-        assert takes(profile) == dict.fromkeys(PHRASES, 3)
+        assert takes(profile) == dict.fromkeys(texts, 3)
         assert rig.utterances() == []  # Teaching a command must not give it.
 
-        phone.tap("Try your phrases", "link")
-        for text in PHRASES:
+        expect(phone.state).to_have_text("Ready")
+        rig.controller.learn()  # The test speaks faster than a live reader learns.
+        for text in texts:
             rig.camera.say(text)
             expect(phone.said).to_have_text(text)
-        expect(phone.lines).to_have_text(PHRASES[::-1])
-        expect(page.get_by_role("log")).to_contain_text(PHRASES[-1])
+        expect(phone.lines).to_have_text(texts[::-1])
+        expect(page.get_by_role("log")).to_contain_text(texts[-1])
+        assert page.evaluate("spoken") == []
 
 
 def test_correcting_teaches_the_take_and_can_be_undone(phone, taught):
@@ -69,7 +66,16 @@ def test_correcting_teaches_the_take_and_can_be_undone(phone, taught):
         assert takes(taught) == before
 
         phone.tap("Something else")
-        phone.enter("Another phrase", MARKUP)
+        phone.enter(SEARCH, "song")
+        expect(phone.said).to_have_text(PHRASES[2])
+        assert takes(taught) == before | {PHRASES[2]: 4}
+
+        phone.tap("Change it")
+        for doubtful in ("e", MARKUP):  # several phrases, and none
+            phone.enter(SEARCH, doubtful)
+            expect(page.locator("#correct-options button").first).to_be_focused()
+        assert takes(taught) == before | {PHRASES[2]: 4}
+        phone.tap(f"Add “{MARKUP}” as a new phrase")
         expect(phone.said).to_have_text(MARKUP)
         assert takes(taught) == before | {MARKUP: 1}
         rig.controller.learn()  # The test speaks faster than a live reader learns.
@@ -123,55 +129,62 @@ def test_takes_are_replayed_and_deleted_and_twins_are_shown(phone, taught):
         taught.add_take(twin, taught.crops(take.id), rate=take.rate, tracked=take.tracked)
     with Rig(profile=taught) as rig:
         phone.open(rig.url + "#teach")
-        warning = page.locator(".warnings li").first
-        expect(warning).to_contain_text(twin)
-        expect(warning).to_contain_text(PHRASES[0])
         expect(phone.card(twin)).to_contain_text(f"May be taken for “{PHRASES[0]}”")
-        expect(phone.card(PHRASES[2])).to_contain_text(re.compile(r"Obeyed \d+% now, \d+% another"))
+        expect(phone.card(PHRASES[2])).to_contain_text(re.compile(r"Understood \d+% now, \d+% an"))
         expect(phone.card(PHRASES[2])).not_to_contain_text("May be taken")
         forecast = rig.reader.review().forecast
-        shares = [f"{5 * int(20 * share + 0.5)}%" for share in (forecast.now, forecast.another_day)]
-        expect(page.locator(".figures strong")).to_have_text(shares)
+        now, later = (5 * int(20 * share + 0.5) for share in (forecast.now, forecast.another_day))
+        expect(page.locator("#review-summary")).to_contain_text(f"{now}% now, {later}% another")
 
-        phone.tap("Replay take 2", within=phone.card(PHRASES[2]))
+        phone.tap("Edit", within=phone.card(PHRASES[2]))
+        phone.fill("Intent", "media.next")
+        phone.tap("Play recording 2")
         assert phone.shows_a_mouth("#replay-mouth")
-        phone.tap("Delete this take")
-        expect(phone.card(PHRASES[2])).to_contain_text("2 of 3 takes")
+        phone.tap("Delete this recording")
+        expect(page.locator("#edit .take")).to_have_count(2)
         phone.tap("Undo")
-        expect(phone.card(PHRASES[2]).locator(".take")).to_have_count(3)
+        expect(page.locator("#edit .take")).to_have_count(3)
+        phone.tap("Save")
+        expect(phone.card(PHRASES[2])).to_contain_text("media.next")
+
+        before = taught.contents()
+        phone.tap("Edit", within=phone.card(PHRASES[2]))
+        phone.tap("Delete the phrase")
+        expect(phone.card(PHRASES[2])).to_have_count(0)
+        phone.tap("Undo")
+        expect(phone.card(PHRASES[2])).to_contain_text("media.next")
+        assert taught.contents() == before
 
         phone.tap("Edit", within=phone.card(twin))
         phone.enter("Spelling", PHRASES[1])
-        expect(page.locator("#edit .notice")).to_contain_text("already")
+        phone.tap("No, only change the text")
+        expect(phone.notice).to_contain_text("already")
         phone.enter("Spelling", "w" * 200)
+        phone.tap("No, only change the text")
         expect(phone.card("w" * 200)).to_be_visible()
         assert not phone.overflows()
-        page.once("dialog", lambda dialog: dialog.accept())
-        phone.tap("Edit", within=phone.card("w" * 200))
-        phone.tap("Delete the phrase")
-        expect(page.locator(".warnings li", has_text="www")).to_have_count(0)
-        expect(phone.card("w" * 200)).to_have_count(0)
-        assert takes(taught) == dict.fromkeys(PHRASES, 3)
 
 
 def test_push_to_talk_pause_and_a_second_person(phone, taught):
     with Rig(profile=taught) as rig:
         phone.open(rig.url)
-        phone.tap("Push to talk", "radio")
+        phone.choose("Push to talk")
         expect(phone.state).to_have_text("Waiting")
         until(rig.camera.say(PHRASES[0]))
         phone.hold("Hold to talk", "Ready", rig.camera, PHRASES[1])
         expect(phone.lines).to_have_text([PHRASES[1]])
-        phone.tap("Paused", "radio")
+        phone.tap("Pause")
         expect(phone.state).to_have_text("Paused")
-        phone.tap("Hands-free", "radio")
+        phone.tap("Resume")
+        expect(phone.state).to_have_text("Waiting")
+        phone.choose("Hands-free")
         expect(phone.state).to_have_text("Ready")
 
         phone.tap("Profile: anna")
         phone.fill("New profile", name := "O\u2019Brien")
         created = partial(expect(phone.page.locator("#person")).to_have_text, name)
         phone.double_tap(phone.page.get_by_role("button", name="Create"), created)
-        expect(phone.page.get_by_label("New phrase")).to_be_visible()
+        expect(phone.page.locator("#open-add")).to_be_visible()
         assert (rig.reader.profile.name, list_profiles()) == (name, ["anna", name])
         assert not phone.toast.is_visible()
         phone.tap("Read", "link")

@@ -14,6 +14,7 @@ from websockets.sync.client import connect
 
 from lipedge.core.events import Reason, StateName, Utterance, to_json
 from lipedge.outputs.web import connections
+from lipedge.outputs.web.guard import without_folders
 from lipedge.outputs.web.page import SCHEMA, Demo
 from lipedge.profiles import Profile, list_profiles, profile_path
 from lipedge.profiles.opposites import opposite_of
@@ -148,7 +149,7 @@ def test_a_page_cannot_name_a_file_or_send_nonsense(rig, tmp_path):
         assert "not in use" in send("remove_take", profile="bob", take=1)
         edit = partial(send, profile="anna")
         assert "control character" in edit("add_phrases", texts=["\x1b[2J"], group=None)
-        assert "no longer" in edit("restore_take", take=1)
+        assert "no longer" in edit("undo", change="made up")
         assert "take" in edit("get_take", take=999)
         assert "did not understand" in send("jump")
         assert "did not understand" in edit("add_phrases", texts=[1], group=None)
@@ -197,8 +198,25 @@ def test_a_page_that_goes_leaves_nothing_held(rig):
 def test_a_damaged_profile_is_reported_on_the_page(rig, taught):
     taught.path.write_bytes(b"not a profile" * 100)
     with page_socket(rig) as send:
-        assert "anna.lipedge" in send("add_phrases", profile="anna", texts=["hello"], group=None)
-        assert "anna.lipedge" in send.latest["books"]["books"][0]["problem"]
+        error = send("add_phrases", profile="anna", texts=["hello"], group=None)
+        for message in (error, send.latest["books"]["books"][0]["problem"]):
+            assert message.startswith("anna.lipedge is not")  # without the device's folders
+
+
+@pytest.mark.parametrize(
+    ("error", "shown"),
+    [
+        ("/home/jo/My Files/ben.lipedge exists already", "ben.lipedge exists already"),
+        (
+            "the profile /a/b.lipedge is damaged (I/O error)",
+            "the profile b.lipedge is damaged (I/O error)",
+        ),
+        (r"No such file: 'C:\Users\Jo Lee\b.lipedge'", "No such file: 'b.lipedge'"),
+        ("you have “on/off” and 24/7 already", "you have “on/off” and 24/7 already"),
+    ],
+)
+def test_an_error_names_no_folder_of_the_device(error, shown):
+    assert without_folders(error) == shown
 
 
 def test_an_upload_that_stalls_is_given_up(rig, monkeypatch):

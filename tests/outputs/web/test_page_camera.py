@@ -16,6 +16,7 @@ from lipedge.outputs.web.address import Address
 from lipedge.outputs.web.server import STATIC, Server
 from tests.browser import chromium, stand_in_camera, write_camera_file
 from tests.footage import pictures
+from tests.waiting import until
 
 # Offers 30 frames a second for a minute, on a link that carries `most` bits a second.
 SIMULATE_LINK = """async (most) => {
@@ -78,18 +79,41 @@ def test_phone_is_the_camera_over_https_and_each_trouble_gets_plain_words(open_p
         assert all(len(text.split()) in (0, 6) for text in guesses)  # /bare shows none
 
         second.open(url)
-        second.tap("Use this camera")
         second.tap("Use this camera instead")
         expect(first.page.locator("#camera")).to_contain_text("Another phone or tab is the camera")
         assert first.shows_a_mouth("#mouth")
 
         second.set_hidden(True)
         expect(first.page.locator("#hint")).to_contain_text("hidden, or its screen is locked")
-        assert second.page.locator(".self").evaluate("(video) => video.srcObject") is None
+        assert second.page.locator("#camera .self").evaluate("(video) => video.srcObject") is None
         second.set_hidden(False)
         expect(first.state).to_have_text(re.compile("Ready|Speaking"))
         second.tap("Stop this camera")
         expect(first.page.locator("#hint")).to_contain_text("No camera is on")
+        expect(first.page.locator("#camera")).not_to_contain_text("Another phone")
+
+
+# The browser gives the camera only when the test says so.
+SLOW_CAMERA = """
+const open = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
+navigator.mediaDevices.getUserMedia = async (wish) => {
+  const stream = (window.stream = await open(wish));
+  await new Promise((resolve) => (window.giveCamera = resolve));
+  return stream;
+};
+"""
+
+
+def test_camera_is_released_if_the_tab_is_hidden_while_it_starts(phone):
+    phone.page.context.grant_permissions(["camera"])
+    phone.page.add_init_script(SLOW_CAMERA)
+    with running("--model", "grid") as (_, url):
+        phone.open(url)
+        phone.tap("Use this camera")
+        until(lambda: phone.page.evaluate("'giveCamera' in window"))
+        phone.set_hidden(True)
+        phone.page.evaluate("giveCamera()")
+        assert phone.page.evaluate("stream.getTracks()[0].readyState") == "ended"
 
 
 BROKEN_ENCODERS = [

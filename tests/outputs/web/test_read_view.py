@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from lipedge.control import controller
+from lipedge.control.commands import SetRegion
 from tests.outputs.web.phone import WORDS_ARE_WHOLE, takes
 from tests.rig import PHRASES, UNTAUGHT, Rig
 from tests.waiting import until
@@ -17,7 +18,7 @@ def test_second_tap_of_a_double_tap_teaches_nothing(phone, taught):
         for text in PHRASES[:2]:
             rig.utter(text)
         sheet = page.locator("#correct")
-        for control in (page.get_by_text("Wrong? Correct it"), page.locator("#history .line")):
+        for control in (page.get_by_text("Wrong? Correct it"), page.locator("#history button")):
             phone.double_tap(control, expect(sheet).to_be_visible)
             phone.round_trip()
             expect(sheet).to_be_visible()
@@ -28,7 +29,7 @@ def test_second_tap_of_a_double_tap_teaches_nothing(phone, taught):
         phone.tap("Settings")
         page.go_back()  # closes the sheet, and no more
         expect(page.locator("#settings")).to_be_hidden()
-        expect(page.get_by_label("New phrase")).to_be_visible()
+        expect(page.locator("#open-add")).to_be_visible()
         page.go_back()
         expect(phone.said).to_be_visible()
 
@@ -140,3 +141,31 @@ def test_tapped_face_or_drawn_seat_becomes_the_region(phone, taught):
         expect(page.locator(".face.allowed")).to_have_accessible_name("Face 1 from the left")
         phone.tap("Read anyone")
         until(lambda: rig.controller.region is None)
+
+
+def test_a_face_outside_the_seat_is_not_called_no_face(phone, taught):
+    with Rig(profile=taught) as rig:
+        rig.controller.send(SetRegion(box=(0, 0, 40, 40)))
+        phone.open(rig.url)
+        expect(phone.state).to_have_text("Not in the seat")
+        phone.tap("Change the seat")
+        phone.tap("Read anyone")
+        expect(phone.state).to_have_text("Ready")
+
+
+def test_a_new_command_is_seen_while_the_history_is_scrolled(phone, taught):
+    page, latest = phone.page, phone.page.locator("#latest")
+    page.set_viewport_size({"width": 320, "height": 400})
+    with Rig(profile=taught) as rig:
+        phone.open(rig.url)
+        for text in PHRASES * 2:
+            rig.utter(text)
+        expect(phone.earlier).to_have_count(5)
+        page.evaluate("scrollTo(0, 10000)")
+        expect(phone.said).not_to_be_in_viewport()
+        expect(latest).to_be_hidden()
+        rig.camera.say(PHRASES[1])
+        expect(latest).to_have_text(PHRASES[1])
+        phone.touch(latest)
+        expect(phone.said).to_be_in_viewport()
+        expect(latest).to_be_hidden()

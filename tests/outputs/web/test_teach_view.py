@@ -14,13 +14,12 @@ def test_phrases_are_grouped_searched_and_never_added_twice(phone, taught):
     page, titles = phone.page, phone.page.locator("#phrases h3")
     with Rig(profile=taught) as rig:
         phone.open(rig.url + "#teach")
-        phone.enter("New phrase", "打开车窗。")
-        expect(phone.card("打开车窗。")).to_be_visible()
-        phone.enter("New phrase", "打开车窗")
+        phone.add_phrases("打开车窗。", "打开车窗")
         expect(phone.toast).to_have_text("You have “打开车窗。” already.")
+        phone.tap("Just add")
         assert len(taught.phrases()) == 4
 
-        phone.tap("Open it")
+        phone.tap("Edit", within=phone.card("打开车窗。"))
         phone.fill("Group", "Café")
         phone.fill("Intent", "window.open")
         phone.enter("Payload, in JSON", "{side: left}")
@@ -30,13 +29,17 @@ def test_phrases_are_grouped_searched_and_never_added_twice(phone, taught):
         expect(phone.card("打开车窗。")).to_contain_text("window.open")
         assert taught.phrase("打开车窗").payload == {"side": "left"}
 
-        phone.tap("Starter lists")
+        phone.add_phrases()
         phone.tap("Bedside", "radio")
         offered = page.locator("#starter-phrases bdi").all_inner_texts()
+        phone.tap("Select all")
+        phone.tap("Select none")
+        expect(page.locator("#add-only")).to_be_disabled()
+        phone.tap("Select all")
         phone.tap(offered[0], "checkbox")
-        phone.tap(f"Add {len(offered) - 1} phrases")
+        phone.tap("Just add")
+        phone.tap(f"Bedside {len(offered) - 1}")
         expect(titles).to_have_text(offered[1:])
-        phone.tap(f"All {len(offered) + 3}")
         phone.fill("Search phrases", "cafe")
         expect(titles).to_have_text(["打开车窗。"])
         phone.fill("Search phrases", "WINDOW the op")
@@ -72,6 +75,10 @@ def test_profile_is_exported_imported_renamed_and_deleted(phone, taught, tmp_pat
         (folder / "cut.lipedge").write_bytes(exported.read_bytes()[:5000])
         import_file(folder / "cut.lipedge", "cut")
         expect(phone.notice).to_contain_text("hat file")
+        for file in ("Dr. Lee.lipedge", "Dr. Lee (2).lipedge", "Dr.Lee.lipedge.bin"):
+            page.locator("#import-file").set_input_files(shutil.copy(exported, folder / file))
+            expect(page.get_by_label("Name to import as")).to_have_value("Dr. Lee")
+            phone.fill("Name to import as", "")
         import_file(exported, "zoë")
         expect(phone.notice).to_contain_text("already")
         phone.enter("Name to import as", "ben")
@@ -81,8 +88,8 @@ def test_profile_is_exported_imported_renamed_and_deleted(phone, taught, tmp_pat
 
         phone.tap("Profile: ben")
         phone.tap("Manage Zoë")
-        page.once("dialog", lambda dialog: dialog.accept())
         phone.tap("Delete the profile")
+        phone.tap("Delete it")
         until(lambda: list_profiles() == ["ben"])
 
 
@@ -93,9 +100,9 @@ def test_an_imported_profiles_damaged_take_is_named_and_can_be_deleted(phone, ta
         phone.open(rig.url + "#teach")
         phone.page.locator("#import-file").set_input_files(file)
         phone.enter("Name to import as", "ben")
-        expect(phone.toast).to_contain_text(f"Damaged, and left out: a take of “{PHRASES[1]}”")
+        expect(phone.toast).to_contain_text(f"Damaged, and left out: a recording of “{PHRASES[1]}”")
         phone.tap("Use it")
-        warning = phone.page.get_by_text(f"A take of “{PHRASES[1]}” is damaged")
+        warning = phone.page.get_by_text(f"A recording of “{PHRASES[1]}” is damaged")
         expect(warning).to_be_visible()
         phone.tap("Delete it")
         expect(warning).to_have_count(0)
@@ -120,20 +127,17 @@ def test_several_people_are_read_under_their_names(phone, taught):
 
 
 def test_new_phrases_opposite_is_offered_as_not_a_command(phone, taught):
-    page, text = phone.page, PHRASES[1]
+    text = PHRASES[1]
     taught.remove_take([take.id for take in taught.takes() if take.text == text][-1])
     with Rig(profile=taught) as rig:
         phone.open(rig.url + "#teach")
         phone.tap("Record", within=phone.card(text))
-        phone.tap("Hold", "radio")
+        phone.tap("Hold a button", "radio")
         phone.hold("Hold to record", "Say it now", rig.camera, text)
-        expect(page.locator("#recorder-count")).to_have_text("3 recorded")
-        phone.tap("Close")
         expect(phone.toast).to_contain_text("“close the window”")
         phone.tap("Record it")
         phone.hold("Hold to record", "Say it now", rig.camera, "close the window")
         until(lambda: [take for take in taught.takes() if take.text is None])
-        phone.tap("Close")
         expect(phone.state).to_have_text("Ready")
         until(lambda: not rig.controller.status.learning)
         assert rig.utter("close the window").text is None
@@ -144,7 +148,7 @@ def test_recorder_shows_the_newest_problem_and_waits_for_a_lost_camera(phone, ta
     with Rig(profile=taught) as rig:
         phone.open(rig.url + "#teach")
         phone.tap("Record", within=phone.card(PHRASES[0]))
-        phone.tap("Hold", "radio")
+        phone.tap("Hold a button", "radio")
         phone.hold("Hold to record", "Say it now", rig.camera, "")
         expect(hint).to_contain_text("move")
         rig.camera.light = 0
@@ -164,12 +168,16 @@ def test_pattern_is_made_of_taught_parts_and_tried(phone, taught):
     page, pattern = phone.page, f"{PHRASES[1]} {{choice}}"
     with Rig(profile=taught) as rig:
         phone.open(rig.url + "#patterns")
-        phone.enter("New pattern", pattern)
+        phone.enter("New pattern", pattern.replace("choice", "chioce"))
+        phone.tap("No, only in patterns")
+        phone.tap("Edit the slot")
+        phone.enter("Slot's name, in every pattern", "choice")
         expect(page.locator(".pattern")).to_contain_text("Add values for {choice}")
         for text, value in ((PHRASES[0], ""), (PHRASES[2], "20")):
             phone.tap("Add a value")
             phone.fill("What you say", text)
             phone.enter("What programs get, if not the words", value)
+            phone.tap("Yes, also when said alone")
             expect(page.locator(".slot")).to_contain_text(text)
         phone.tap("Edit the pattern")
         phone.enter("Pattern's intent", "window.open")
@@ -183,6 +191,61 @@ def test_pattern_is_made_of_taught_parts_and_tried(phone, taught):
         rig.camera.say(PHRASES[1])
         expect(phone.said).to_have_text("Which choice?")
 
+        before = taught.contents()
+        phone.tap("Patterns", "link")
+        phone.tap("Edit the pattern")
+        phone.tap("Delete the pattern")
+        expect(phone.toast).to_contain_text(f"“{PHRASES[1]}” is a command again")
+        assert [phrase.command for phrase in taught.phrases()] == [True] * 3
+        phone.tap("Undo")
+        expect(page.locator(".pattern")).to_contain_text("window.open · Ready")
+        assert taught.contents() == before
+
+
+def test_a_phrase_said_differently_keeps_its_old_takes_until_the_new_are_saved(phone, taught):
+    page, twin, wording = phone.page, "call hope", "ring my friend hope"
+    for take in taught.takes()[:2]:
+        taught.add_take(twin, taught.crops(take.id), rate=take.rate, tracked=take.tracked)
+    taught.set_intent(twin, "phone.call")
+    before = taught.contents()
+    with Rig(profile=taught) as rig:
+        phone.open(rig.url + "#teach")
+        phone.touch(page.locator("#review-summary"))
+        phone.tap(f"Say “{twin}” differently")
+        phone.enter("What you will say", wording)
+        phone.tap("Start")
+        for number in (1, 2, 3):
+            expect(page.locator("#recorder-count")).to_have_text(f"Recording {number} of 3")
+            assert taught.contents() == before
+            phone.follow_cue(rig.camera, f"Recording {number} of 3")
+        expect(phone.card(wording)).to_contain_text("3 recordings · phone.call")
+        expect(page.locator("#warnings")).not_to_contain_text("look alike")
+        assert takes(taught) == dict.fromkeys([*PHRASES, wording], 3)
+        phone.tap("Undo")
+        expect(phone.card(twin)).to_be_visible()
+        assert taught.contents() == before
+
+
+def test_a_list_goes_on_after_a_failed_take_and_the_last_one_can_be_redone(open_phone, taught):
+    phone, other = open_phone(), open_phone()
+    page, texts = phone.page, ["good morning", "thank you"]
+    taught.add_phrases(texts)
+    with Rig(profile=taught) as rig:
+        phone.open(rig.url + "#teach")
+        other.open(rig.url)
+        phone.tap("Record 2 phrases")
+        phone.note_texts("#recorder-hint")
+        phone.tap("Start")
+        expect(other.page.locator("#hint")).to_contain_text("Another page is recording")
+        page.wait_for_function("() => [...shown].join().includes('No speech was seen')")
+        phone.follow_cue(rig.camera, "Phrase 1 of 2 · Round 1 of 3")
+        phone.tap("Redo")
+        expect(page.locator("#recorder-title")).to_have_text(texts[0])
+        assert takes(taught)[texts[0]] == 0
+        phone.tap("Skip")
+        phone.follow_cue(rig.camera, "Phrase 2 of 2 · Round 1 of 3")
+        until(lambda: [takes(taught)[text] for text in texts] == [0, 1])
+
 
 def test_rehearsal_is_not_obeyed_through_a_reconnect(phone, taught):
     sockets = []
@@ -192,12 +255,12 @@ def test_rehearsal_is_not_obeyed_through_a_reconnect(phone, taught):
     with Rig(profile=taught) as rig:
         phone.open(rig.url + "#teach")
         phone.tap("Record", within=phone.card(PHRASES[0]))
-        expect(phone.state).to_have_text("Paused")
+        expect(phone.state).to_have_text("Teaching")
         for end in sockets[0]:
             end.close()
         until(rig.camera.say(PHRASES[0]))
         until(lambda: phone.page.title() and len(sockets) > 1)
-        expect(phone.state).to_have_text("Paused")
+        expect(phone.state).to_have_text("Teaching")
         until(rig.camera.say(PHRASES[0]))
         phone.tap("Close")
         expect(phone.state).to_have_text("Ready")
@@ -212,8 +275,8 @@ def test_near_misses_bring_an_offer_to_top_up(phone, taught):
             rig.utter(PHRASES[2])
         expect(phone.page.locator("#top-up")).to_contain_text(PHRASES[2])
         assert takes(taught) == dict.fromkeys(PHRASES, 3)
-        phone.tap("Top up")
-        phone.tap("Hold", "radio")
+        phone.tap("Record")
+        phone.tap("Hold a button", "radio")
         phone.hold("Hold to record", "Say it now", rig.camera, PHRASES[2])
         until(lambda: takes(taught)[PHRASES[2]] == 4)
         expect(phone.page.locator("#top-up")).to_be_hidden()

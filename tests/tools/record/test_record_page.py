@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from lipedge.demo import DrawnSpeaker
 from lipedge.files.clips import read_clips
-from tests.browser import chromium, stand_in_camera, write_camera_file
+from tests.browser import accessibility_faults, chromium, stand_in_camera, write_camera_file
 from tests.outputs.web.phone import open_phone, phone  # noqa: F401
 from tests.waiting import until
 
@@ -42,8 +42,14 @@ def test_words_are_recorded_by_holding_the_space_bar(phone, tmp_path):  # noqa: 
 
             page.keyboard.press("Space")
             expect(problem).to_contain_text("Nothing was kept")
+            for width, height in ((320, 568), (568, 320), (390, 664)):
+                page.set_viewport_size({"width": width, "height": height})
+                for part in ("#prompt", "#problem", "#hold", "#skip"):
+                    expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+            assert accessibility_faults(page) == []
             phone.tap("Stop this camera")
             expect(problem).to_contain_text("No camera is on")
+            expect(problem).to_contain_text("Nothing was kept")  # until the next take
             expect(page.locator("#hold")).to_be_disabled()
         finally:
             recorder.terminate()

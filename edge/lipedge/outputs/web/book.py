@@ -8,6 +8,7 @@ from dataclasses import asdict
 from lipedge.control.active_profiles import ActiveProfile
 from lipedge.core.sensitivity import threshold_for
 from lipedge.files.word_list import SHIPPED_LISTS, read_word_list
+from lipedge.outputs.web.guard import without_folders
 from lipedge.outputs.web.hub import Fields
 from lipedge.outputs.web.preview import pack
 from lipedge.profiles import Contents, FixedPart, Pattern, Profile, ProfileError
@@ -27,7 +28,7 @@ def describe_book(profile: Profile) -> Fields:
     try:
         contents, damaged, problem = profile.contents(), profile.damaged_takes(), None
     except ProfileError as error:
-        contents, damaged, problem = Contents(), {}, str(error)
+        contents, damaged, problem = Contents(), {}, without_folders(error)
     takes: dict[int | None, list[int]] = defaultdict(list)
     for take in contents.takes:
         takes[take.phrase].append(take.id)
@@ -57,7 +58,7 @@ def describe_book(profile: Profile) -> Fields:
 def describe_damage(takes: Mapping[int, str | None]) -> list[Fields]:
     """`takes` are a profile's `damaged_takes`."""
     return [
-        {"id": take, "name": f"a take of “{text}”" if text else f"take {take}"}
+        {"id": take, "name": f"a recording of “{text}”" if text else "a recording"}
         for take, text in takes.items()
     ]
 
@@ -111,9 +112,9 @@ def describe_review(member: ActiveProfile, sensitivity: float) -> Fields:
         },
         "warnings": [
             {
-                "text": each.message,
                 "phrases": [ids[text] for text in each.phrases if text in ids],
                 "take": each.take,
+                "alike": each.phrases in review.alike,
             }
             for each in review.warnings[:_MOST_WARNINGS]
         ],

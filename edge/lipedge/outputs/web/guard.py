@@ -1,4 +1,4 @@
-"""Decides who gets in. Every request and every WebSocket passes here first."""
+"""Decides who gets in, and what an error may tell them. Every request passes here first."""
 
 import ipaddress
 import os
@@ -18,6 +18,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 MAX_SOCKETS = 64  # A page uses two, for text and for the preview, and a third as the camera.
 
 _NO_SPEECH = ("/health", "/metrics")  # open to a monitor that has an account of its own
+# The same in every installation. The page that asks for the token needs them, and a phone fetches
+# a home screen's icon without its cookies.
+_PUBLIC = re.compile(r"/static/(style/(base|plain)\.css|logo\.svg|icon-\d+\.png)")
+_REFUSAL_PAGE = Path(__file__).with_name("refused.html")
+# The folders of an absolute path. A name may hold spaces, but it does not go on after a file's.
+_FOLDERS = re.compile(r"""(?<![^\s'"(])(?:[A-Za-z]:)?[/\\](?:(?:(?!\.\w+\s)[^/\\:\n])+[/\\])+""")
 _ADD_TOKEN = (
     "Add ?token=TOKEN to the address, with the token from the file ~/.local/state/lipedge/token "
     "of the account that runs lipedge."
@@ -28,7 +34,7 @@ _HEADERS = {
     # The page can load nothing from elsewhere, run no script in a phrase, and sit in no frame.
     "content-security-policy": (
         "default-src 'self'; img-src 'self' data:; media-src 'self' blob:; "
-        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+        "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
     ),
     "cross-origin-resource-policy": "same-origin",
     "x-content-type-options": "nosniff",
@@ -85,7 +91,7 @@ class Guard:
         origin = request.headers.get("origin")
         if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
             return 403, "Other sites may not use lipedge."
-        if not self._has_token(request):
+        if not self._has_token(request) and not _PUBLIC.fullmatch(request.scope["path"]):
             if not self._own_account_free:
                 return 401, "Scan the QR code that lipedge printed, or open the address beside it."
             if not _is_loopback(name) or any(each in request.headers for each in _PROXY_HEADERS):
@@ -142,11 +148,19 @@ def _is_loopback(name: str) -> bool:
         return name == "localhost"
 
 
+def without_folders(error: object) -> str:
+    """An error's message for a page. The device's folders would only puzzle, and name its user."""
+    return _FOLDERS.sub("", str(error))
+
+
 def _explain(request: HTTPConnection, status: int, reason: str) -> Response:
-    if "text/html" in request.headers.get("accept", ""):  # A phone shows plain text too small.
-        head = '<!doctype html><meta name="viewport" content="width=device-width">'
-        return HTMLResponse(f"{head}<title>lipedge</title><h2>{reason}</h2>", status)
-    return PlainTextResponse(reason + "\n", status)
+    if "text/html" not in request.headers.get("accept", ""):
+        return PlainTextResponse(reason + "\n", status)
+    if status == 401:
+        return HTMLResponse(_REFUSAL_PAGE.read_text(encoding="utf-8"), status)
+    # Under a name that is not ours, the browser would be refused the styles too.
+    head = '<!doctype html><meta name="viewport" content="width=device-width">'
+    return HTMLResponse(f"{head}<title>lipedge</title><h2>{reason}</h2>", status)
 
 
 def _cookie_name(request: HTTPConnection) -> str:

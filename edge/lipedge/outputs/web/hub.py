@@ -12,6 +12,7 @@ from typing import Any
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from lipedge.core.errors import LipedgeError
+from lipedge.outputs.web.guard import without_folders
 
 BACKLOG = 1024  # messages that a client may fall behind before it is cut off
 _GOING_AWAY = 1001  # the close code that a browser sends when it leaves a page
@@ -154,7 +155,7 @@ async def _reply(client: _Client, request_id: object, work: Awaitable[object]) -
     try:
         result = await work
     except (LipedgeError, OSError) as error:
-        _post_reply(client, request_id, {"error": str(error)})
+        _post_reply(client, request_id, {"error": without_folders(error)})
         return
     if isinstance(result, asyncio.Task):
         client.pending.add(later := asyncio.create_task(_reply(client, request_id, result)))

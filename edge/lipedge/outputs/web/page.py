@@ -25,6 +25,7 @@ from lipedge.outputs.speech.piper import SpeechError
 from lipedge.outputs.speech.voice import Voice
 from lipedge.outputs.web.book import describe_review, describe_take, starter_lists
 from lipedge.outputs.web.camera import camera_routes
+from lipedge.outputs.web.guard import without_folders
 from lipedge.outputs.web.hub import Fields, Hub
 from lipedge.outputs.web.metrics import monitoring_routes
 from lipedge.outputs.web.preview import Preview
@@ -221,7 +222,7 @@ async def _send_speech(voice: Voice, request: Request) -> Response:
     try:
         sound = await asyncio.wrap_future(voice.sound(request.query_params.get("text", "")))
     except SpeechError as error:
-        return PlainTextResponse(str(error), 503)
+        return PlainTextResponse(without_folders(error), 503)
     return Response(sound.wav(), headers={"cache-control": "no-store"}, media_type="audio/wav")
 
 

@@ -17,6 +17,7 @@ from lipedge.control.controller import Controller
 from lipedge.core.errors import LipedgeError
 from lipedge.outputs.web import connections
 from lipedge.outputs.web.book import describe_damage
+from lipedge.outputs.web.guard import without_folders
 from lipedge.profiles import ProfileError, copy_profile, profile_name
 from lipedge.profiles.names import SUFFIX
 
@@ -43,7 +44,8 @@ async def _transfer(controller: Controller, request: Request) -> Response:
         else:
             response = await asyncio.to_thread(_export, controller, name, copy)
     except (LipedgeError, OSError, ClientDisconnect) as error:
-        response = PlainTextResponse(str(error).replace(str(copy), "that file"), 400)
+        message = str(error).replace(str(copy), "that file")
+        response = PlainTextResponse(without_folders(message), 400)
     finally:
         if response is None:
             shutil.rmtree(scratch)

@@ -10,7 +10,7 @@ from pathlib import Path
 import uvicorn
 from starlette.applications import Starlette
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
@@ -49,6 +49,7 @@ class Server:
         own_routes = [
             Route("/lipedge.crt", self._send_authority),
             Route("/other-scheme", self._switch_scheme),
+            Route("/manifest.json", self._send_manifest),
             Mount("/static", StaticFiles(directory=STATIC)),
         ]
         guard = Guard(
@@ -126,6 +127,26 @@ class Server:
         if self.tls is None or self.tls.authority is None:
             return PlainTextResponse("This device has no certificate of its own in use.\n", 404)
         return Response(self.tls.authority, media_type="application/x-x509-ca-cert")
+
+    def _send_manifest(self, _: Request) -> Response:
+        """For the home screen. It has the token, since an app may not get the cookies."""
+        icons = [
+            {
+                "src": f"/static/icon-{side}.png",
+                "sizes": f"{side}x{side}",
+                "purpose": "any maskable",
+            }
+            for side in (192, 512)
+        ]
+        manifest = {
+            "id": "/",
+            "name": "lipedge",
+            "start_url": f"/{self._query}",
+            "display": "standalone",
+            "background_color": "#f4f5f2",
+            "icons": icons,
+        }
+        return JSONResponse(manifest, headers={"cache-control": "no-store"})
 
     def _switch_scheme(self, request: Request) -> Response:
         """Each scheme has its own cookie, so the token is handed over in the address."""

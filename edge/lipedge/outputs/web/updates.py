@@ -24,7 +24,7 @@ class Updates:
         self._controller = controller
         self._constants = constants
         self._run = uuid.uuid4().hex
-        self._status: tuple[Status, str | None] | None = None
+        self._status: tuple[Status, str | None, bool] | None = None
         self._status_lock = threading.Lock()
         self._refreshing = asyncio.Lock()
         self._books: dict[tuple[Profile, int], Fields] = {}  # by profile and revision
@@ -55,7 +55,7 @@ class Updates:
     def publish_status(self) -> None:
         """From any thread. Nothing is sent unless it has changed."""
         with self._status_lock:
-            now = self._controller.status, self._controller.outage
+            now = self._controller.status, self._controller.outage, self._is_outside_region()
             if now != self._status:
                 self._status = now
                 self.hub.publish(self._describe_status(*now))
@@ -75,7 +75,15 @@ class Updates:
                 self._history_version = version
                 self.hub.publish(self._history())
 
-    def _describe_status(self, status: Status, outage: str | None) -> Fields:
+    def _is_outside_region(self) -> bool:
+        """Whether there are faces, but none that may give commands."""
+        controller = self._controller
+        if controller.region is None or controller.health.state != "no_face":
+            return False
+        faces = tracking.faces if (tracking := controller.tracking) else ()
+        return bool(faces) and not any(face.in_region for face in faces)
+
+    def _describe_status(self, status: Status, outage: str | None, outside: bool) -> Fields:
         take, top_up = status.take, status.top_up
         return {
             "type": "status",
@@ -83,6 +91,8 @@ class Updates:
             "wake": status.wake,
             "sensitivity": status.sensitivity,
             "region": status.region,
+            "outside_region": outside,
+            "rehearsing": sorted(map(str, status.rehearsing)),
             "ignored": status.ignored,
             "outage": outage,
             "pressed_by": [page for page in status.pressed_by if isinstance(page, str)],

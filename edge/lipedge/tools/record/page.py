@@ -12,6 +12,7 @@ from starlette.websockets import WebSocket
 from lipedge.control.commands import Disconnect, parse_json
 from lipedge.core.events import Event
 from lipedge.outputs.web.camera import camera_routes
+from lipedge.outputs.web.guard import without_folders
 from lipedge.outputs.web.hub import Fields, Hub
 from lipedge.outputs.web.preview import Preview
 from lipedge.sources import Source
@@ -42,7 +43,8 @@ class RecorderPage:
         self._preview.show(lambda: self._controller.tracking)
         if (status := self._recorder.status() | {"outage": outage}) != self._shown:
             self._shown = status
-            self._hub.publish(status | {"browser_camera": bool(self._camera)})
+            problem = without_folders(status["problem"])
+            self._hub.publish(status | {"problem": problem, "browser_camera": bool(self._camera)})
 
     async def _serve(self, websocket: WebSocket) -> None:
         page = object()

@@ -5,6 +5,7 @@ import "/static/js/taps.js";
 import "/static/js/awake.js";
 import { cameraCard } from "/static/js/camera/card.js";
 import { helpToConnect } from "/static/js/connection-help.js";
+import { setText } from "/static/js/dom.js";
 import { onHold } from "/static/js/hold.js";
 import { Link } from "/static/js/link.js";
 import { watchMouth } from "/static/js/preview.js";
@@ -27,7 +28,7 @@ const link = new Link("/recorder");
 const showCameraCard = cameraCard(document.getElementById("camera"));
 let status = null;
 let advice = ""; // about the picture as it is now
-let failure = ""; // of the last take or request, until a newer problem comes
+let failure = ""; // of the last request, or of the connection
 let pacing = null;
 
 function send(name) {
@@ -39,7 +40,9 @@ function send(name) {
 }
 
 function show() {
-  view.problem.textContent = status?.outage || failure || advice;
+  // Why a take was dropped stays on show until the next one, whatever else happens.
+  const problems = [status?.problem, status?.outage || failure || advice];
+  setText(view.problem, problems.filter(Boolean).join(" "));
   const idle = status && !status.recording;
   view.hold.disabled = !status?.text || Boolean(status.outage);
   view.redo.disabled = !idle || !status.last || status.redoing;
@@ -79,8 +82,6 @@ document.addEventListener("keydown", (event) => {
 });
 
 link.on("status", (message) => {
-  if (message.outage) failure = "";
-  else if (message.problem && message.problem !== status?.problem) failure = message.problem;
   if (message.outage || (status?.recording && !message.recording && message.problem)) hold.letGo();
   status = message;
   showCameraCard({ wanted: status.browser_camera, supplied: !status.outage });
@@ -95,8 +96,6 @@ link.on("close", () => {
   show();
 });
 watchMouth([view.mouth], ({ hints, mouth }) => {
-  const now = hints[0]?.advice ?? (mouth ? "" : "No face is seen. Look at the camera.");
-  if (status && now && now !== advice) failure = "";
-  advice = now;
+  advice = hints[0]?.advice ?? (mouth ? "" : "No face is seen. Look at the camera.");
   show();
 });

@@ -8,7 +8,7 @@ import { device, link } from "./device.js";
 import { byId, setText } from "./dom.js";
 import { fitText } from "./fit.js";
 import { settings } from "./settings.js";
-import { stateName } from "./states.js";
+import { describeState } from "./states.js";
 import { speak } from "./voice.js";
 
 const TICK_MS = 250;
@@ -59,7 +59,7 @@ function clearIfOld() {
 
 function showState() {
   byId("state").dataset.state = device.state;
-  byId("state").textContent = stateName(device.state, device.status);
+  byId("state").textContent = describeState(device.state, device.status)[0];
 }
 
 document.body.classList.toggle("mirror", flag("mirror"));

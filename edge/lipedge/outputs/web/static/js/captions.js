@@ -11,3 +11,7 @@ export function markedText({ text, words: scored }) {
   );
   return make("bdi", {}, ...parts.flatMap((part, at) => (at ? [" ", part] : [part])));
 }
+
+const clock = new Intl.DateTimeFormat([], { timeStyle: "short" });
+
+export const timeOf = ({ time }) => make("time", { datetime: time }, clock.format(new Date(time)));

@@ -72,16 +72,26 @@ export function setText(element, text) {
 
 export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
+export const quoted = (text) => `“${text}”`;
+export const listed = (texts) => new Intl.ListFormat("en").format(texts);
+
+const plain = (text) =>
+  text
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .replaceAll("’", "'")
+    .toLowerCase();
+
 /** Whether any of `texts` holds `query`, whatever their case and accents. */
 export function matches(query, ...texts) {
-  const plain = (text) =>
-    text
-      .normalize("NFKD")
-      .replace(/[\u0300-\u036f]/g, "")
-      .toLowerCase();
-  const within = plain(texts.filter(Boolean).join(" ")).replaceAll("’", "'");
+  const within = plain(texts.filter(Boolean).join(" "));
   return plain(query)
-    .replaceAll("’", "'")
     .split(/\s+/)
     .every((word) => within.includes(word));
+}
+
+/** Whether two texts differ at most in case, accents, spaces and punctuation. */
+export function sameWords(one, other) {
+  const letters = (text) => plain(text).replace(/[\s\p{P}]/gu, "");
+  return letters(one) === letters(other);
 }

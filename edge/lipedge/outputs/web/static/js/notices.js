@@ -2,9 +2,12 @@
 
 import { announce } from "./announce.js";
 import { byId } from "./dom.js";
+import { keepOnTop, topSheet } from "./sheets.js";
 
-const SHOWN_MS = 10000;
+const SHOWN_MS = 8000;
+const OFFERED_MS = 30000; // with a button
 
+const raiseToast = keepOnTop(byId("toast"));
 let timer = 0;
 
 export const hideToast = () => (byId("toast").hidden = true);
@@ -18,17 +21,20 @@ export function toast(text, action, label = "Undo") {
     hideToast();
     attempt(action);
   };
+  raiseToast();
   byId("toast").hidden = false;
   announce(text);
   clearTimeout(timer);
-  timer = setTimeout(hideToast, SHOWN_MS);
+  timer = setTimeout(hideToast, action ? OFFERED_MS : SHOWN_MS);
 }
+
+byId("close-toast").onclick = hideToast;
 
 /** The device's messages are written to follow "error:". */
 export const asSentence = (text) =>
   text[0].toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? "" : ".");
 
-const sheetNotice = () => document.querySelector("dialog[open] > .notice");
+const sheetNotice = () => topSheet()?.querySelector(":scope > .notice");
 
 /** Show a problem where the user is looking. */
 export function complain(text) {

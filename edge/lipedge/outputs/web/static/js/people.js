@@ -3,7 +3,7 @@
 import { device, link } from "./device.js";
 import { byId, fill, icon, make, onSubmit, setText, words } from "./dom.js";
 import { asSentence, attempt, hideToast, toast } from "./notices.js";
-import { closeSheets, goTo, openSheet } from "./sheets.js";
+import { ask, closeSheets, goTo, openSheet } from "./sheets.js";
 
 let shown = null; // the profile whose phrases were last on show
 let managed = null; // the profile that the "profile" sheet is about
@@ -23,7 +23,7 @@ function option({ name, current, only }) {
   return make(
     "li.with-tools",
     {},
-    make("label.tick", {}, Object.assign(tick, { checked: current, disabled: only })),
+    make("label.tick", { "data-for": "commands" }, Object.assign(tick, { checked: current, disabled: only })),
     make("button.button", { "aria-current": current, onclick }, words(name)),
     make("button.button.round.quiet", manage, icon("edit")),
   );
@@ -55,6 +55,12 @@ function openProfile(name) {
   openSheet("profile");
 }
 
+/** Without the file's ending, and the number that a browser gives to a second download. */
+function nameIn(file) {
+  const stem = file.replace(/\.lipedge(\W.*)?$|\.\w+$/i, "").replace(/ ?\(\d+\)$/, "");
+  return stem.replace(/\.(?=\p{L}+$)/u, ". "); // The device would take “Dr.Lee” for a file's name.
+}
+
 async function upload(file, name) {
   const response = await fetch(`/profile?${new URLSearchParams({ name })}`, {
     method: "POST",
@@ -78,17 +84,24 @@ onSubmit(byId("rename-profile"), ({ name }) =>
 onSubmit(byId("import-form"), ({ name }) =>
   attempt(() => upload(byId("import-file").files[0], name)),
 );
-byId("remove-profile").onclick = () => {
-  if (!confirm(`Delete ${managed}, with every phrase and take? This cannot be undone.`)) return;
-  attempt(() => link.request("delete_profile", { name: managed }).then(closeSheets));
-};
+byId("remove-profile").onclick = () =>
+  attempt(async () => {
+    const answers = [
+      ["Delete it", true, "danger"],
+      ["Keep it", false],
+    ];
+    const lost = "Every phrase and recording goes with it. This cannot be undone.";
+    if (!(await ask(`Delete ${managed}?`, lost, answers))) return;
+    await link.request("delete_profile", { name: managed });
+    closeSheets();
+  });
 byId("choose-import").onclick = () => {
   byId("import-file").value = "";
   byId("import-file").click();
 };
 byId("import-file").onchange = ({ target: { files } }) => {
   if (!files.length) return;
-  byId("import-form").elements.name.value = files[0].name.replace(/( \(\d+\))?\..*$/, "");
+  byId("import-form").elements.name.value = nameIn(files[0].name);
   openSheet("import");
 };
 byId("open-people").onclick = () => {

@@ -3,7 +3,7 @@
 import { device, link } from "./device.js";
 import { byId, fill, make, setText } from "./dom.js";
 import { attempt } from "./notices.js";
-import { bindSettings, onSetting, settings } from "./settings.js";
+import { bindSettings, changeSettings, isVoice, onSetting, settings } from "./settings.js";
 import { openSheet } from "./sheets.js";
 import { chosenVoice, DEVICE_VOICE, offlineVoices, speak, whySilent } from "./voice.js";
 
@@ -23,7 +23,7 @@ function describeSensitivity() {
   const level = byId("sensitivity").valueAsNumber;
   const effect =
     level > 0.5
-      ? "It obeys more often, and makes more mistakes."
+      ? "It is sure more often, and makes more mistakes."
       : level < 0.5
         ? "It makes fewer mistakes, and is not sure more often."
         : "The usual balance of mistakes and “not sure”.";
@@ -36,7 +36,8 @@ function showDeviceSettings() {
   const texts = [...new Set([wake, ...taught.map(({ text }) => text)].filter(Boolean))];
   fill(byId("wake"), [["", "None"], ...texts.map((text) => [text, text])], option);
   byId("wake").value = wake ?? "";
-  byId("wake-setting").hidden = byId("sensitivity-setting").hidden = !device.book;
+  byId("wake-setting").hidden = !device.book || (isVoice() && !wake);
+  byId("sensitivity-setting").hidden = !device.book;
   if (!byId("sensitivity").matches(":active")) byId("sensitivity").value = sensitivity;
   byId("open-trust").hidden = location.protocol !== "https:";
   describeSensitivity();
@@ -51,7 +52,12 @@ bindSettings();
 window.speechSynthesis?.addEventListener?.("voiceschanged", listVoices);
 onSetting((name, here) => {
   listVoices();
-  const sample = here && (name === "speak" || name === "voice");
+  showDeviceSettings();
+  // A voice speaks, unless the device's loudspeaker does so already.
+  if (here && name === "purpose" && isVoice() && !device.status.loudspeaker) {
+    changeSettings({ speak: true });
+  }
+  const sample = here && byId("settings").open && (name === "speak" || name === "voice");
   if (sample && settings.speak && chosenVoice()) attempt(() => speak("lipedge"));
 });
 byId("wake").onchange = ({ target }) => setOnDevice("set_wake", { text: target.value || null });
@@ -66,3 +72,14 @@ byId("open-settings").onclick = () => {
   showDeviceSettings();
   openSheet("settings");
 };
+
+// Chrome offers to install the page. Safari makes no offer, but has `navigator.standalone`.
+addEventListener("beforeinstallprompt", (offer) => {
+  offer.preventDefault();
+  byId("install").hidden = false;
+  byId("install").onclick = () => {
+    byId("install").hidden = true;
+    offer.prompt();
+  };
+});
+byId("install-by-hand").hidden = navigator.standalone !== false;

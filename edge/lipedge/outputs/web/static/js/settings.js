@@ -3,6 +3,7 @@
 import { load, save } from "./stored.js";
 
 const DEFAULTS = {
+  purpose: "", // "voice" or "commands". Until it is chosen, the page shows all that it has.
   size: "1",
   theme: "auto",
   speak: false,
@@ -16,12 +17,15 @@ const listeners = [];
 
 export const settings = { ...DEFAULTS, ...stored() };
 
+export const isVoice = () => settings.purpose === "voice";
+
 /** `listener` gets the name of the setting that has changed, and whether this tab changed it. */
 export function onSetting(listener) {
   listeners.push(listener);
 }
 
 function show() {
+  document.documentElement.dataset.purpose = settings.purpose;
   document.documentElement.dataset.theme = settings.theme;
   document.documentElement.style.setProperty("--size", settings.size);
   for (const name of Object.keys(DEFAULTS)) {
@@ -39,14 +43,17 @@ function change(changes, here) {
   for (const name of names) for (const listener of listeners) listener(name, here);
 }
 
+export function changeSettings(changes) {
+  save("localStorage", "settings", { ...stored(), ...changes });
+  change(changes, true);
+}
+
 export function bindSettings() {
   for (const name of Object.keys(DEFAULTS)) {
     for (const control of document.getElementsByName(name)) {
-      control.addEventListener("input", () => {
-        const changes = { [name]: control.type === "checkbox" ? control.checked : control.value };
-        save("localStorage", "settings", { ...stored(), ...changes });
-        change(changes, true);
-      });
+      control.addEventListener("input", () =>
+        changeSettings({ [name]: control.type === "checkbox" ? control.checked : control.value }),
+      );
     }
   }
   listeners.unshift(show);

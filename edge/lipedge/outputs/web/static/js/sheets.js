@@ -2,7 +2,10 @@
 
 import { byId, icon, make } from "./dom.js";
 
-const openSheets = () => [...document.querySelectorAll("dialog[open]")];
+let opened = []; // the lowest first
+const openSheets = () => (opened = opened.filter((sheet) => sheet.open));
+
+export const topSheet = () => openSheets().at(-1);
 
 // While any sheet is open, the history has one entry for it, which Back takes away.
 let leaving = null; // while the page itself goes back: what to do once it has
@@ -21,7 +24,7 @@ addEventListener("popstate", () => {
   const waiting = leaving;
   leaving = null;
   if (waiting) for (const action of waiting) action();
-  else closeSheets();
+  else topSheet()?.close();
   matchHistory();
 });
 if (history.state?.sheet) history.replaceState(null, ""); // reloaded with a sheet open
@@ -34,21 +37,58 @@ for (const sheet of document.querySelectorAll("dialog")) {
   );
   sheet.addEventListener("click", ({ target, clientX: x, clientY: y }) => {
     const { left, right, top, bottom } = sheet.getBoundingClientRect();
-    if (target === sheet && (x < left || x > right || y < top || y > bottom)) sheet.close();
+    const outside = target === sheet && (x < left || x > right || y < top || y > bottom);
+    if (outside && !sheet.classList.contains("busy")) sheet.close();
   });
+  // A stray tap must not throw away what has been typed.
+  sheet.addEventListener("input", ({ target }) => target.form && sheet.classList.add("busy"));
   sheet.addEventListener("close", matchHistory);
 }
 
-/** It takes the place of any other sheet. */
+/** It lies over any other sheet, which keeps what has been typed into it. */
 export function openSheet(id) {
-  for (const other of openSheets()) if (other.id !== id) other.close();
-  byId(id).querySelector(".notice").hidden = true;
-  if (!byId(id).open) byId(id).showModal();
+  const sheet = byId(id);
+  sheet.querySelector(".notice").hidden = true;
+  sheet.classList.remove("busy");
+  if (!sheet.open) {
+    opened = [...openSheets(), sheet];
+    sheet.showModal();
+  }
   matchHistory();
 }
 
+/** `answers` are [label, value, class]. Resolves to a value, or to undefined if none is chosen. */
+export function ask(title, text, answers) {
+  return new Promise((resolve) => {
+    const sheet = byId("ask");
+    const button = ([label, value, kind = ""]) => {
+      const onclick = () => {
+        resolve(value);
+        sheet.close();
+      };
+      return make(`button.button.${kind}`, { onclick }, label);
+    };
+    byId("ask-title").textContent = title;
+    byId("ask-text").textContent = text;
+    byId("ask-answers").replaceChildren(...answers.map(button));
+    sheet.onclose = () => sheet.open || resolve();
+    openSheet("ask");
+  });
+}
+
+/** A sheet makes all that is outside it inert, so an element that must stay usable moves into it. */
+export function keepOnTop(element) {
+  const home = element.parentElement;
+  const move = () => {
+    const parent = topSheet() ?? home;
+    if (element.parentElement !== parent) parent.prepend(element);
+  };
+  for (const sheet of document.querySelectorAll("dialog")) sheet.addEventListener("close", move);
+  return move;
+}
+
 export function closeSheets() {
-  for (const sheet of openSheets()) sheet.close();
+  for (const sheet of [...openSheets()].reverse()) sheet.close();
 }
 
 /** Close the sheets, and show a view. */

@@ -1,6 +1,6 @@
 // Each state's name for people, and what to do about it.
 
-export const STATES = {
+const STATES = {
   connecting: ["Connecting", ""],
   offline: ["Reconnecting", "The device is out of reach."],
   no_face: ["No face", "Look at the camera."],
@@ -12,6 +12,22 @@ export const STATES = {
   camera_lost: ["Camera lost", "Check its cable or network. Trying again."],
 };
 
-/** With a browser as the source, no cable is at fault. */
-export const stateName = (state, status) =>
-  state === "camera_lost" && status.browser_camera ? "No camera" : STATES[state][0];
+/** Gives [name, hint]. `page` is this page's id. */
+export function describeState(state, status, page) {
+  const [name, hint] = STATES[state];
+  if (state === "camera_lost") {
+    // With a browser as the source, no cable is at fault.
+    return [status.browser_camera ? "No camera" : name, status.outage ?? hint];
+  }
+  if (state === "no_face" && status.outside_region) {
+    return ["Not in the seat", "A face is seen, but only the chosen seat is read."];
+  }
+  if (status.rehearsing?.length && !["no_face", "offline"].includes(state)) {
+    const where = status.rehearsing.includes(page) ? "This page" : "Another page";
+    return ["Teaching", `${where} is recording, so nothing is read.`];
+  }
+  if (state === "asleep" && status.wake && status.mode !== "push") {
+    return [name, `Say “${status.wake}” first, or hold the button.`];
+  }
+  return [name, hint];
+}

@@ -2,11 +2,14 @@
 
 import { device, link } from "./device.js";
 import { byId, fill, make, words } from "./dom.js";
+import { isVoice, onSetting } from "./settings.js";
 
 const listeners = [];
 
-export const currentView = () =>
-  device.book && ["#teach", "#patterns"].includes(location.hash) ? location.hash.slice(1) : "read";
+export function currentView() {
+  const views = !device.book ? [] : isVoice() ? ["#teach"] : ["#teach", "#patterns"];
+  return views.includes(location.hash) ? location.hash.slice(1) : "read";
+}
 
 /** `listener` is called when the view, or the phrases on show, may have changed. */
 export function onView(listener) {
@@ -47,6 +50,7 @@ function render() {
 }
 
 link.on("books", render);
+onSetting((name) => name === "purpose" && render());
 addEventListener("hashchange", () => {
   scrollTo(0, 0);
   render();

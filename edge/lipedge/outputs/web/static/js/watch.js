@@ -2,10 +2,11 @@
 
 import { announce } from "./announce.js";
 import { cameraCard } from "./camera/card.js";
-import { device, link } from "./device.js";
+import { device, link, PAGE_ID } from "./device.js";
 import { byId, counted, setText } from "./dom.js";
 import { watchMouth } from "./preview.js";
-import { stateName, STATES } from "./states.js";
+import { isVoice, onSetting } from "./settings.js";
+import { describeState } from "./states.js";
 import { transcript } from "./transcript.js";
 
 const NOT_SURE_MS = 3000;
@@ -27,28 +28,22 @@ export function onSight(listener) {
   listeners.push(listener);
 }
 
-function usualHint(state) {
-  const { wake, mode, outage } = device.status;
-  if (state === "camera_lost" && outage) return outage;
-  if (state === "asleep" && wake && mode !== "push")
-    return `Say “${wake}” first, or hold the button.`;
-  return STATES[state][1];
-}
-
 function render() {
   const { status } = device;
   const resting = device.state === "ready" || device.state === "asleep";
   const state = unsure && resting ? "not_sure" : device.state;
-  const name = stateName(state, status);
+  const [name, usualHint] = describeState(state, status, PAGE_ID);
   const advice = sight.hints.map((hint) => hint.advice).join(" ");
-  const hint = advice || usualHint(state);
+  const hint = advice || usualHint;
   byId("watch").dataset.state = state;
   byId("state").textContent = name;
   byId("hint").textContent = hint;
   byId("hint").classList.toggle("urgent", Boolean(advice));
   const ignored = `Speech was ignored ${counted(status.ignored, "time")} while waiting.`;
   setText(byId("ignored"), status.ignored && device.state === "asleep" && ignored);
-  setText(byId("crowd"), sight.faces > 1 && !status.region && `${sight.faces} faces: choose one`);
+  const crowd = sight.faces > 1 && !status.region && !isVoice();
+  const choose = crowd && `${sight.faces} faces: choose one`;
+  setText(byId("crowd"), status.outside_region ? "Change the seat" : choose);
   showCameraCard({ wanted: Boolean(status.browser_camera), supplied: !status.outage });
 
   const trouble = TROUBLE.includes(state) ? `${name}. ${hint}` : advice;
@@ -78,6 +73,7 @@ transcript.onChange((fresh) => {
   unsure = fresh.text === null && setTimeout(() => render((unsure = 0)), NOT_SURE_MS);
   render();
 });
+onSetting(render);
 link.on("state", render);
 link.on("status", render);
 link.on("open", preview.refresh); // If one connection had died unnoticed, so had the other.

@@ -180,7 +180,8 @@ export function resumeCamera() {
 // A hidden page gets no frames, and must not keep the camera open behind the user's back.
 document.addEventListener("visibilitychange", () => {
   if (!document.hidden) return resumeCamera();
-  if (!kept.wanted) return;
+  if (camera.phase !== "starting" && camera.phase !== "on") return;
+  remember({ wanted: true });
   release("hidden");
   update({ phase: "off", message: "" });
 });

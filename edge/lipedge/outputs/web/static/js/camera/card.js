@@ -22,7 +22,7 @@ export function selfView() {
 /** Fill `card`. Call the result with whether the device wants a camera, and whether it has one. */
 export function cameraCard(card) {
   const note = make("p.small", { role: "status" });
-  const onclick = () => startCamera({ takeOver: camera.phase === "taken" });
+  const onclick = () => startCamera({ takeOver: true });
   const label = make("span");
   const use = make("button.button", { onclick }, icon("camera"), label);
   const secure = make("a.button.primary", { href: "/other-scheme" }, "Open the secure page");
@@ -37,12 +37,13 @@ export function cameraCard(card) {
   function render() {
     const on = camera.phase === "on" || camera.phase === "starting";
     const elsewhere = device.supplied && "Another phone or tab is the camera.";
-    const usual = on ? "This is the camera. Keep the page open." : elsewhere || INVITATION;
+    const usual = on ? "Keep this page open." : elsewhere || INVITATION;
     card.hidden = !device.wanted;
     card.classList.toggle("on", on);
-    note.textContent = isSecureContext ? camera.message || usual : INSECURE;
-    note.className = `small ${camera.message && camera.phase !== "starting" ? "urgent" : "soft"}`;
-    label.textContent = camera.phase === "taken" ? "Use this camera instead" : "Use this camera";
+    const message = camera.phase === "taken" && !device.supplied ? "" : camera.message;
+    note.textContent = isSecureContext ? message || usual : INSECURE;
+    note.className = `small ${message && camera.phase !== "starting" ? "urgent" : "soft"}`;
+    label.textContent = device.supplied ? "Use this camera instead" : "Use this camera";
     use.classList.toggle("primary", !device.supplied);
     use.hidden = on || !isSecureContext;
     secure.hidden = isSecureContext;

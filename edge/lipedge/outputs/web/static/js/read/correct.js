@@ -1,12 +1,13 @@
 // Tap to correct: teaches the line's own take to the profile.
 
 import { device, link } from "../device.js";
-import { byId, fill, make, matches, onSubmit, words } from "../dom.js";
+import { byId, fill, make, matches, onSubmit, quoted, sameWords, words } from "../dom.js";
 import { attempt, hideToast, toast } from "../notices.js";
 import { closeSheets, openSheet } from "../sheets.js";
 import { transcript } from "../transcript.js";
+import { negativesName } from "../wording.js";
 
-const field = byId("correct-other").elements.text;
+const field = byId("correct-search").elements.text;
 
 let chosen = null; // the line that the sheet is about, as it was when the sheet opened
 
@@ -24,7 +25,7 @@ export function correct(line, phrase) {
   return attempt(async () => {
     try {
       const correction = await link.request("correct", { ...about(line), phrase });
-      const text = correction.text ? `“${correction.text}”` : "not a command";
+      const text = quoted(correction.text ?? negativesName());
       closeSheets();
       toast(`Taught as ${text}`, () => uncorrect({ ...line, correction }));
     } finally {
@@ -34,20 +35,39 @@ export function correct(line, phrase) {
   });
 }
 
-function option({ id, text }) {
-  const label = id === null ? make("span.soft", {}, text) : words(text);
-  return make("li", {}, make("button.button", { onclick: () => correct(chosen, id) }, label));
+function option({ phrase, text }) {
+  const label =
+    typeof phrase === "string"
+      ? make("span", {}, "Add “", words(text), "” as a new phrase")
+      : make(`bdi.${phrase === null ? "soft" : ""}`, {}, text);
+  return make("li", {}, make("button.button", { onclick: () => correct(chosen, phrase) }, label));
 }
 
-function listOptions() {
+/** The phrases that match what is typed, the likeliest first. */
+function found() {
   const phrases = device.bookOf(chosen.profile)?.phrases ?? [];
   const likely = chosen.guesses.map((guess) => phrases.find(({ id }) => id === guess.phrase));
   // A whole sentence must not become a take of one of its parts.
   const whole = phrases.filter(({ command }) => command);
-  const options = [...new Set([...likely.filter(Boolean), null, ...whole])]
-    .map((phrase) => ({ id: phrase?.id ?? null, text: phrase?.text ?? "Not a command" }))
-    .filter(({ text }) => matches(field.value, text));
+  return [...new Set([...likely.filter(Boolean), null, ...whole])]
+    .map((phrase) => ({ phrase: phrase?.id ?? null, text: phrase?.text ?? negativesName() }))
+    .filter(({ text }) => matches(field.value, text) || sameWords(field.value, text));
+}
+
+function listOptions() {
+  const [options, typed] = [found(), field.value.trim()];
+  const isNew = typed && !options.some(({ text }) => sameWords(text, typed));
+  if (isNew) options.push({ phrase: typed, text: typed });
   fill(byId("correct-options"), options, option);
+}
+
+/** Enter teaches only a phrase that the search leaves no doubt of, and never a new one. */
+async function chooseFound() {
+  const options = found();
+  const exact = options.filter(({ text }) => sameWords(text, field.value));
+  const [only, ...others] = exact.length ? exact : options.filter(({ phrase }) => phrase !== null);
+  if (only && !others.length) await correct(chosen, only.phrase);
+  else byId("correct-options").querySelector("button")?.focus();
 }
 
 export function openCorrection(line) {
@@ -60,5 +80,5 @@ export function openCorrection(line) {
 }
 
 field.oninput = listOptions;
-onSubmit(byId("correct-other"), ({ text }) => correct(chosen, text));
+onSubmit(byId("correct-search"), chooseFound);
 byId("uncorrect").onclick = () => attempt(() => uncorrect(chosen));

@@ -15,6 +15,8 @@ function render() {
   if (switching) return;
   const { mode, wake } = device.status;
   for (const radio of modes) radio.checked = radio.value === mode;
+  byId("pause").hidden = mode === "paused";
+  byId("resume").hidden = mode !== "paused";
   byId("talk").hidden = mode === "paused" || !(mode === "push" || wake);
 }
 
@@ -25,6 +27,13 @@ for (const radio of modes) {
     switching = false;
     render();
   });
+}
+
+for (const [name, other] of [
+  ["pause", "resume"],
+  ["resume", "pause"],
+]) {
+  byId(name).onclick = () => attempt(() => link.request(name).then(() => byId(other).focus()));
 }
 
 const talk = onHold(byId("talk"), {

@@ -1,26 +1,24 @@
 // When near misses gather, offers one more take of each of the weakest phrases.
 
 import { device, link } from "../device.js";
-import { byId } from "../dom.js";
+import { byId, listed, quoted } from "../dom.js";
 import { attempt } from "../notices.js";
 import { openRecorder } from "../teach/recorder.js";
 import { chooseBook } from "../views.js";
-
-const list = new Intl.ListFormat("en");
 
 const dismiss = () => attempt(() => link.request("dismiss_top_up"));
 
 link.on("status", ({ top_up: offer }) => {
   byId("top-up").hidden = !offer;
   if (!offer) return;
-  const texts = list.format(offer.phrases.map(({ text }) => `“${text}”`));
+  const texts = listed(offer.phrases.map(({ text }) => quoted(text)));
   byId("top-up-text").textContent =
-    `It has nearly understood you several times. One new take of ${texts} will help.`;
+    `It has nearly understood you several times. One new recording of ${texts} will help.`;
 });
 byId("top-up-skip").onclick = dismiss;
 byId("top-up-start").onclick = () => {
   const { profile, phrases } = device.status.top_up;
   chooseBook(profile);
-  openRecorder(phrases.map(({ id }) => ({ id, more: 1 })));
+  openRecorder(phrases.map(({ id }) => ({ id, another: true })));
   dismiss();
 };

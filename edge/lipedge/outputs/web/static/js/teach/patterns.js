@@ -1,13 +1,15 @@
 // The view of patterns, such as "call {name}", and of their slots' values.
 
-import { bookRequest, device, phraseById } from "../device.js";
+import { device, phraseById } from "../device.js";
 import { byId, counted, fill, icon, make, onSubmit, words } from "../dom.js";
 import { attempt } from "../notices.js";
-import { closeSheets, openSheet } from "../sheets.js";
+import { openSheet } from "../sheets.js";
 import { currentView, onView } from "../views.js";
+import { edit } from "./changes.js";
 import { lacksTakes, recordButton, recordMissing, takeCount } from "./takes.js";
 
 let editing = null; // the id of the pattern in its sheet
+let slotName = null; // of the slot in its sheet
 let valueAt = null; // the slot, and the phrase's id if it is no new value, in the value's sheet
 
 const editButton = (label, onclick) =>
@@ -56,7 +58,7 @@ function patternCard(pattern) {
     ),
     make("ul", {}, ...fixed.map((phrase) => row(phrase))),
     missing.length > 1 &&
-      make("button.button.primary", record, `Record the ${missing.length} that need takes`),
+      make("button.button.primary", record, `Record ${counted(missing.length, "part")}`),
   );
 }
 
@@ -70,14 +72,25 @@ function openValue(slot, { id = null, text = "", value } = {}) {
   openSheet("value");
 }
 
+function openSlot(name, values) {
+  slotName = byId("slot-form").elements.to.value = name;
+  byId("remove-slot").hidden = !values.length;
+  openSheet("slot");
+}
+
 function slotCard({ name, values }) {
-  const edit = (phrase) => editButton(`Edit ${phrase.text}`, () => openValue(name, phrase));
+  const pencil = (phrase) => editButton(`Edit ${phrase.text}`, () => openValue(name, phrase));
   const title = make("h3", {}, make("mark", {}, `{${name}}`));
   return make(
     "li.card.slot",
     {},
-    make("header", {}, title, make("p.soft.small", {}, counted(values.length, "value"))),
-    make("ul", {}, ...values.map((phrase) => row(phrase, edit(phrase)))),
+    make(
+      "header",
+      {},
+      make("div", {}, title, make("p.soft.small", {}, counted(values.length, "value"))),
+      editButton("Edit the slot", () => openSlot(name, values)),
+    ),
+    make("ul", {}, ...values.map((phrase) => row(phrase, pencil(phrase)))),
     make("button.button", { onclick: () => openValue(name) }, "Add a value"),
   );
 }
@@ -102,15 +115,19 @@ function render() {
   byId("try-patterns").hidden = !patterns.some(({ example }) => example);
 }
 
-const change = (name, fields) => attempt(() => bookRequest(name, fields).then(closeSheets));
+const change = (...what) => attempt(() => edit(...what));
 
 onSubmit(byId("add-pattern"), ({ text }) =>
-  attempt(() => bookRequest("add_pattern", { text }).then(() => byId("add-pattern").reset())),
+  attempt(async () => (await edit("add_pattern", { text })) && byId("add-pattern").reset()),
 );
 onSubmit(byId("pattern-form"), (typed) => change("edit_pattern", { pattern: editing, ...typed }));
 onSubmit(byId("value-form"), ({ text, value }) =>
   change("set_value", { slot: valueAt.slot, phrase: valueAt.phrase ?? text, value }),
 );
-byId("remove-pattern").onclick = () => change("remove_pattern", { pattern: editing });
-byId("remove-value").onclick = () => change("remove_value", valueAt);
+onSubmit(byId("slot-form"), ({ to }) => change("rename_slot", { slot: slotName, to }));
+byId("remove-pattern").onclick = () =>
+  change("remove_pattern", { pattern: editing }, "The pattern is deleted.");
+byId("remove-value").onclick = () => change("remove_value", valueAt, "The value is taken out.");
+byId("remove-slot").onclick = () =>
+  change("remove_slot", { slot: slotName }, "The values are taken out.");
 onView(render);

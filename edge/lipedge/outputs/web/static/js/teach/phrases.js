@@ -1,21 +1,15 @@
-// The teaching view: the phrase book, with its search, its groups and its forecast.
+// The teaching view: the phrase book, with its search and its groups.
 
-import { bookRequest, device } from "../device.js";
-import { byId, fill, icon, make, matches, onSubmit, setText, words } from "../dom.js";
-import { asSentence, attempt, toast } from "../notices.js";
-import { goTo } from "../sheets.js";
+import { device } from "../device.js";
+import { byId, counted, fill, icon, make, matches, setText, words } from "../dom.js";
+import { GroupChips } from "../groups.js";
+import { isVoice } from "../settings.js";
 import { currentView, onView } from "../views.js";
+import { negativesName } from "../wording.js";
+import { openAdd } from "./add.js";
+import { showAdvice } from "./advice.js";
 import { openEditor } from "./edit.js";
-import { openRecorder } from "./recorder.js";
-import { openReplay } from "./replay.js";
-import {
-  currentReview,
-  forecastLine,
-  onReview,
-  percent,
-  refreshReview,
-  warning,
-} from "./review.js";
+import { forecastLine, onReview, refreshReview } from "./review.js";
 import {
   lacksTakes,
   recordButton,
@@ -25,37 +19,32 @@ import {
   takeCount,
 } from "./takes.js";
 
-const MANY = 6; // From this many phrases on, there is a search, and each takes less room.
+const MANY = 6; // From this many phrases on, there is a search.
 
-let group = null; // the one on show; null for all
+const search = byId("search");
+const groups = new GroupChips(byId("groups"), () => render((search.value = "")));
 
-export function showGroup(name) {
-  group = name;
-  byId("search").value = "";
-  render();
+function notesOn({ text, command, intent }) {
+  const wakes = text === device.status.wake && "wake phrase";
+  if (isVoice()) return [wakes, !command && "not said on its own"].filter(Boolean);
+  return [wakes, !command && "part of a pattern", intent].filter(Boolean);
 }
 
-function card(phrase) {
-  const { id, text, intent, command, forecast, wakes } = phrase;
-  const notes = [wakes && "wake phrase", !command && "part of a pattern", intent].filter(Boolean);
+function row(phrase) {
+  const { id, text, notes, forecast, voice } = phrase;
   const edit = { "aria-label": "Edit", onclick: () => openEditor(id) };
+  const count = make(`span.${lacksTakes(phrase) ? "" : "enough"}`, {}, takeCount(phrase));
   return make(
-    "li.card.phrase",
+    "li.phrase",
     {},
     make(
-      "div.about",
+      "div.texts",
       {},
       make("h3", {}, words(text)),
-      make(
-        `p.small.${lacksTakes(phrase) ? "soft" : "enough"}`,
-        {},
-        takeCount(phrase),
-        ...notes.map((note) => make("span.soft", {}, ` · ${note}`)),
-      ),
+      make("p.soft.small", {}, count, ...notes.map((note) => ` · ${note}`)),
+      forecast && (!voice || forecast.confused_with.length) && forecastLine(forecast),
     ),
-    make("button.button.round.quiet.edit", edit, icon("edit")),
-    forecast && forecastLine(forecast),
-    takeButtons(phrase),
+    make("button.button.round.quiet", edit, icon("edit")),
     recordButton(phrase),
   );
 }
@@ -63,131 +52,38 @@ function card(phrase) {
 function negativesCard(negatives) {
   const how = "Optional: talk, smile or chew, so that it learns to ignore that.";
   return make(
-    "li.card.phrase",
+    "div.card.stack",
     {},
-    make("div.about", {}, make("h3", {}, "Not a command"), make("p.soft.small", {}, how)),
-    takeButtons(negatives),
-    recordButton(negatives),
+    make("div", {}, make("h3", {}, negatives.name), make("p.soft.small", {}, how)),
+    make("div.row.spread", {}, takeButtons(negatives), recordButton(negatives)),
   );
-}
-
-function groupChip({ name, count, current }) {
-  const attributes = { "aria-pressed": current, onclick: () => showGroup(name) };
-  const parts = [words(name ?? "All"), make("span.count", {}, `${count}`)];
-  return make("li", {}, make("button.button.on-page", attributes, ...parts));
-}
-
-/** The device names a take by its id. The page numbers each phrase's takes from 1. */
-function located(advice) {
-  const { phrases, negatives } = device.book;
-  const all = [...phrases, { text: null, takes: negatives }];
-  const phrase = all.find(({ takes }) => takes.includes(advice.take));
-  if (!phrase) return { ...advice, take: null };
-  const { take: id } = advice;
-  const fault = currentReview().bad_takes[id];
-  return { take: { id, text: phrase.text, number: phrase.takes.indexOf(id) + 1, fault } };
-}
-
-function badTake(take) {
-  const text = `Take ${take.number} of “${take.text ?? "Not a command"}” ${take.fault}.`;
-  const replay = make("button.link.small", { onclick: () => openReplay(take) }, "Replay it");
-  return make("li", {}, warning(`${text} Delete it, and record another.`), replay);
-}
-
-function damagedTake({ id, name }) {
-  const onclick = () => attempt(() => bookRequest("remove_take", { take: id }));
-  const text = asSentence(`${name} is damaged, and is left out. Record another.`);
-  return make("li", {}, warning(text), make("button.link.small", { onclick }, "Delete it"));
-}
-
-function advice({ text, phrases, take, damaged }) {
-  if (damaged) return damagedTake(damaged);
-  if (take) return badTake(take);
-  const onclick = () => openRecorder(phrases.map((id) => ({ id, more: 1 })));
-  const again = phrases.length && make("button.link.small", { onclick }, "Record again");
-  return make("li", {}, warning(text), again);
-}
-
-function overview({ forecast, warnings }) {
-  const figure = (share, when) =>
-    make("p", {}, make("strong", {}, percent(share)), make("span.soft.small", {}, when));
-  return make(
-    "div",
-    {},
-    forecast &&
-      make(
-        "div.figures",
-        {},
-        make("p.small", {}, "Expected to be obeyed"),
-        figure(forecast.now, "now"),
-        figure(forecast.another_day, "another day"),
-      ),
-    warnings.length && make("ul.warnings", {}, ...warnings.map(advice)),
-  );
-}
-
-function renderGroups(phrases) {
-  const names = [...new Set(phrases.map((phrase) => phrase.group).filter(Boolean))].sort();
-  if (!names.includes(group)) group = null;
-  const count = (name) => phrases.filter((phrase) => !name || phrase.group === name).length;
-  const chips = [null, ...names].map((name) => ({
-    name,
-    count: count(name),
-    current: name === group,
-  }));
-  fill(byId("groups"), chips, groupChip);
-  fill(byId("group-names"), names, (value) => make("option", { value }));
-  byId("groups").hidden = !names.length;
 }
 
 function render() {
   if (currentView() !== "teach") return;
-  const { phrases, negatives, damaged } = device.book;
-  const { forecast, warnings: ofReview } = currentReview();
-  const warnings = [...damaged.map((take) => ({ damaged: take })), ...ofReview.map(located)];
-  const many = phrases.length >= MANY;
-  const query = many ? byId("search").value.trim() : "";
-  renderGroups(phrases);
-  // Newest first, so that the one just added lies under the field.
-  const listed = phrases
-    .filter((phrase) => !group || phrase.group === group)
-    .filter((phrase) => matches(query, phrase.text, phrase.group, phrase.intent))
-    .reverse();
-  const cards = listed.map((each) => ({
-    ...reviewed(each),
-    wakes: each.text === device.status.wake,
-  }));
-  fill(byId("phrases"), cards, card);
-  byId("phrases").classList.toggle("dense", many);
-  byId("search").hidden = !many;
-  byId("no-match").hidden = listed.length > 0 || !query;
+  const { phrases, negatives } = device.book;
+  search.hidden = phrases.length < MANY;
+  const query = search.hidden ? "" : search.value.trim();
+  if (query) groups.open = null; // A search looks in every group.
+  const listed = groups
+    .show(phrases)
+    .filter((phrase) => matches(query, phrase.text, phrase.group, phrase.intent));
+  const rows = listed.map((each) => ({ ...reviewed(each), notes: notesOn(each), voice: isVoice() }));
+  fill(byId("phrases"), rows, row);
+  const none = query ? "No phrase matches." : "Two or three words are easier to read than one.";
+  setText(byId("no-phrase"), !listed.length && none);
+  byId("open-add").classList.toggle("primary", !phrases.length);
   const missing = listed.filter(lacksTakes).length;
-  setText(byId("record-missing"), missing > 1 && `Record the ${missing} that need takes`);
+  setText(byId("record-missing"), missing > 1 && `Record ${counted(missing, "phrase")}`);
   byId("record-missing").onclick = () => recordMissing(listed);
-  fill(byId("forecast"), [{ forecast, warnings }], overview);
-  byId("forecast").hidden = Boolean(query) || (!forecast && !warnings.length);
-  const notCommands = reviewed({ id: null, text: null, takes: negatives });
-  fill(byId("negatives"), phrases.length && !query ? [notCommands] : [], negativesCard);
-  byId("try").hidden = Boolean(query) || phrases.every(lacksTakes);
-  byId("advice").hidden = phrases.length >= 3;
+  showAdvice(!query);
+  const talk = { ...reviewed({ id: null, text: null, takes: negatives }), name: negativesName() };
+  fill(byId("negatives"), phrases.length && !query ? [talk] : [], negativesCard);
   refreshReview();
 }
 
-async function add(text) {
-  if (/[{}]/.test(text)) {
-    await bookRequest("add_pattern", { text });
-    goTo("patterns");
-  } else {
-    const { added, existing } = await bookRequest("add_phrases", { texts: [text], group });
-    const [{ id, text: known } = {}] = existing;
-    if (added.length) showGroup(group);
-    else toast(`You have “${known}” already.`, () => openEditor(id), "Open it");
-  }
-  byId("add-phrase").reset();
-}
-
-onSubmit(byId("add-phrase"), ({ text }) => attempt(() => add(text)));
-byId("search").oninput = render;
+search.oninput = render;
+byId("open-add").onclick = () => openAdd(groups.open);
 byId("recorder").addEventListener("close", render);
 byId("settings").addEventListener("close", render);
 onView(render);

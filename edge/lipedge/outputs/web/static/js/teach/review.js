@@ -1,7 +1,7 @@
 // How well the phrases on show will be read: the device's forecast, and its warnings.
 
 import { bookRequest, device, link } from "../device.js";
-import { byId, icon, make, words } from "../dom.js";
+import { byId, make, words } from "../dom.js";
 
 const NONE = { forecast: null, phrases: {}, warnings: [], bad_takes: {} };
 
@@ -30,17 +30,18 @@ export async function refreshReview() {
 }
 
 /** A forecast is rough, so it is given in steps of 5%. */
-export const percent = (share) => `${5 * Math.round(20 * share)}%`;
+const percent = (share) => `${5 * Math.round(20 * share)}%`;
 
-export const warning = (...parts) =>
-  make("p.warning", {}, icon("warn"), make("span", {}, ...parts));
+export const forecastText = ({ now, another_day: later }) =>
+  `Understood ${percent(now)} now, ${percent(later)} another day.`;
 
-export function forecastLine({ now, another_day: later, confused_with: rivals }) {
+export function forecastLine(forecast) {
+  const rivals = forecast.confused_with;
   const named = rivals.flatMap((text, at) => [at ? " or “" : "“", words(text), "”"]);
   return make(
     "p.forecast.soft.small",
     {},
-    `Obeyed ${percent(now)} now, ${percent(later)} another day.`,
+    forecastText(forecast),
     ...(rivals.length ? [" May be taken for ", ...named, "."] : []),
   );
 }

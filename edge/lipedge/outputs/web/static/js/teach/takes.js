@@ -1,4 +1,4 @@
-// A phrase's takes, as a count and as buttons that replay them.
+// A phrase's takes, as a count and as buttons that replay them. The page calls them recordings.
 
 import { counted, icon, make } from "../dom.js";
 import { openRecorder, TAKES_WANTED } from "./recorder.js";
@@ -7,8 +7,12 @@ import { currentReview } from "./review.js";
 
 export const lacksTakes = ({ takes }) => takes.length < TAKES_WANTED;
 
-export const takeCount = ({ takes: { length } }) =>
-  length < TAKES_WANTED ? `${length} of ${TAKES_WANTED} takes` : counted(length, "take");
+export function takeCount({ takes: { length } }) {
+  if (!length) return "Not recorded yet";
+  return length < TAKES_WANTED
+    ? `${length} of ${TAKES_WANTED} recordings`
+    : counted(length, "recording");
+}
 
 /** The phrase, with what the review says of it and of each take. */
 export function reviewed(phrase) {
@@ -20,7 +24,7 @@ export function reviewed(phrase) {
 export function takeButtons({ text, takes }) {
   const button = ({ id, fault }, index) => {
     const onclick = () => openReplay({ id, text, fault, number: index + 1 });
-    const attributes = { onclick, "aria-label": `Replay take ${index + 1}` };
+    const attributes = { onclick, "aria-label": `Play recording ${index + 1}` };
     const parts = [icon(fault ? "warn" : "play"), `${index + 1}`];
     return make("li", {}, make(`button.button.take.${fault ? "bad" : ""}`, attributes, ...parts));
   };
@@ -31,14 +35,12 @@ export function takeButtons({ text, takes }) {
 export function recordButton(phrase) {
   const kind = phrase.id !== null && lacksTakes(phrase) ? "primary" : "";
   const onclick = () => openRecorder([{ id: phrase.id }]);
-  return make(
-    `button.button.record.${kind}`,
-    { onclick },
-    icon("record"),
-    make("span", {}, "Record"),
-  );
+  const label = make("span", {}, "Record");
+  return make(`button.button.record.${kind}`, { onclick }, icon("record"), label);
 }
 
 /** Record, one after another, those of `phrases` that lack takes. */
-export const recordMissing = (phrases) =>
-  openRecorder(phrases.filter(lacksTakes).map(({ id }) => ({ id })));
+export function recordMissing(phrases) {
+  const items = phrases.filter(lacksTakes).map(({ id }) => ({ id }));
+  if (items.length) openRecorder(items);
+}

@@ -1,0 +1,209 @@
+// What has just been said, large. It can be repeated, and shown full screen.
+
+import { announce } from "../announce.js";
+import { markedText, timeOf, unsureTitle } from "../captions.js";
+import { device, link } from "../device.js";
+import { byId, fill, icon, make, words } from "../dom.js";
+import { fitText } from "../fit.js";
+import { attempt, complain } from "../notices.js";
+import { isVoice, onSetting, settings } from "../settings.js";
+import { goTo, openSheet } from "../sheets.js";
+import { transcript } from "../transcript.js";
+import { onView } from "../views.js";
+import { speak } from "../voice.js";
+import { negativesName, whyUnsure } from "../wording.js";
+import { correct, openCorrection } from "./correct.js";
+import { welcome, welcomeNeeded } from "./welcome.js";
+
+const FRESH_MS = 15000; // After this, the large line is dimmed and says when it was said.
+const LATEST_MS = 6000; // that a line is shown at the top, if the stage is out of sight
+const LEAST_ROOM = 48; // pixels, for the large text
+const VOICE_ROOM = 0.22; // of the screen's height, so that the phrases to tap stay in sight
+
+const stage = byId("stage");
+const large = byId("large");
+const listeners = [];
+
+let partial = null;
+// Only what this page saw being said is shown large: a line's `id`, a text that was `tapped`, or
+// both, for a line's guess.
+let staged = null;
+let inSight = true;
+
+/** `listener` gets the id of the line that is on the stage, if there is one. */
+export function onStage(listener) {
+  listeners.push(listener);
+}
+
+/** Speech only: the device sends no event for it. */
+export function sayAloud(text) {
+  const onDevice = device.status.loudspeaker && !settings.speak;
+  return attempt(() => (onDevice ? link.request("speak", { text }) : speak(text)));
+}
+
+function putOnStage(what) {
+  staged = { ...what, at: Date.now(), seen: false };
+  render();
+  for (const ms of [LATEST_MS, FRESH_MS]) setTimeout(render, ms + 50);
+}
+
+/** Say and show a text that was tapped or typed. `id` is the line whose guess it is. */
+export function sayByHand(text, id) {
+  putOnStage({ id, tapped: text, profile: device.book?.profile });
+  sayAloud(text);
+}
+
+function guess(line, { text, confidence, phrase }) {
+  const share = `${Math.round(100 * confidence)}%`;
+  const figure = confidence >= 0.005 && make("span.small", { "data-for": "commands" }, share);
+  const onclick = () => sayByHand(text, line.id);
+  const row = make("button.button.guess", { onclick }, icon("speak"), words(text), figure);
+  row.style.setProperty("--share", share);
+  const teach = { "aria-label": `Teach “${text}”`, onclick: () => correct(line, phrase) };
+  const teachable = line.correctable && phrase !== null;
+  return make("li.with-tools", {}, row, teachable && make("button.link.small", teach, "Teach"));
+}
+
+function unsureLine(line) {
+  const guesses = line.guesses.map((each) => guess(line, each));
+  return [
+    make("p.said.unsure", {}, unsureTitle(line)),
+    make("p.why.soft.small", {}, whyUnsure(line)),
+    guesses.length &&
+      make("ol.options", { "aria-label": "Guesses. Tap one to speak it" }, ...guesses),
+  ];
+}
+
+function sureLine(line) {
+  const values = Object.entries((!isVoice() && line.slots) || {}).map(
+    ([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`,
+  );
+  const texts = [device.books.length > 1 && line.profile, ...values].filter(Boolean);
+  const tags = texts.map((text) => make("span.tag", {}, words(text)));
+  return [make("p.said", {}, markedText(line)), tags.length && make("p.tags", {}, ...tags)];
+}
+
+const forCommands = (text) => make("span", { "data-for": "commands" }, text);
+
+const tappedLine = (text) => [
+  make("p.said", {}, words(text)),
+  make("p.soft.small", { "data-for": "commands" }, "Spoken only. No command was sent."),
+];
+
+/** A correction is a lesson. It must never look like a command that was given. */
+function correctedLine({ text, correction }) {
+  const read = text ? ["It was read as “", words(text), "”."] : [forCommands("No command was sent.")];
+  return [
+    make("p.said.taught", {}, words(correction.text ?? negativesName())),
+    make("p.soft.small", {}, "Taught. ", ...read),
+  ];
+}
+
+function tools(text, line, correctLabel) {
+  const tool = (name, label, onclick) =>
+    make(`button.button.${name}`, { onclick }, icon(name), make("span", {}, label));
+  const onclick = () => openCorrection(line);
+  return make(
+    "div.tools",
+    {},
+    text && tool("speak", "Repeat", () => sayAloud(text)),
+    text && tool("expand", "Full screen", showLarge),
+    line?.correctable && make("button.link.small", { onclick }, correctLabel),
+  );
+}
+
+function content({ partial, line, tapped, old, idle }) {
+  if (partial) return [make("p.said.partial", {}, words(partial), "\u00a0…")];
+  if (idle) return welcome(idle);
+  const time = old && make("p.soft.small", {}, "Said at ", timeOf({ time: old }));
+  if (line?.correction) {
+    return [time, ...correctedLine(line), tools(line.correction.text, line, "Change it")];
+  }
+  if (tapped) return [time, ...tappedLine(tapped), tools(tapped, line, "Teach it")];
+  if (line.text) return [time, ...sureLine(line), tools(line.text, line, "Wrong? Correct it")];
+  return [time, ...unsureLine(line), tools(null, line, "Something else")];
+}
+
+function showLarge() {
+  large.prepend(stage);
+  openSheet("large");
+  render();
+}
+
+/** The large text must end above the dock while the page is scrolled to its top. */
+function fit() {
+  const said = stage.querySelector(".said");
+  if (!said?.offsetParent) return;
+  if (large.open) return fitText(said, () => stage.scrollHeight > stage.clientHeight);
+  const top = stage.getBoundingClientRect().top + scrollY;
+  const above = said.offsetTop - said.parentElement.firstChild.offsetTop;
+  const room = innerHeight - document.querySelector(".dock").offsetHeight - top - above - 32;
+  const most = isVoice() ? Math.min(room, VOICE_ROOM * innerHeight * settings.size) : room;
+  fitText(said, () => said.offsetHeight > Math.max(most, LEAST_ROOM));
+}
+
+/** While the stage is scrolled away or on another view, a new line is shown at the top. */
+function showLatest(text) {
+  const onclick = () => {
+    goTo("read");
+    scrollTo(0, 0);
+  };
+  fill(byId("latest"), text ? [text] : [], () => make("button.button", { onclick }, words(text)));
+  byId("latest").hidden = !text;
+}
+
+function render() {
+  const newest = transcript.lines.at(-1);
+  const line = staged && newest?.id === staged.id ? newest : null;
+  if (staged?.tapped && !staged.id && staged.profile !== device.book?.profile) staged = null;
+  const tapped = (line || !staged?.id) && staged?.tapped;
+  const shown = Boolean(line || tapped);
+  const old = shown && Date.now() - staged.at > FRESH_MS && new Date(staged.at).toISOString();
+  const now = { partial, line, tapped, old, idle: !shown && welcomeNeeded(), voice: isVoice() };
+  fill(stage, [now], () => make(`div.${old ? "old" : ""}`, {}, ...content(now)));
+  if (shown && (inSight || Date.now() - staged.at > LATEST_MS)) staged.seen = true;
+  showLatest(shown && !staged.seen && (tapped || line.text));
+  for (const listener of listeners) listener(partial ? null : line?.id);
+  fit();
+}
+
+function setPartial(text) {
+  if (text === partial) return;
+  partial = text;
+  render();
+}
+
+transcript.onChange((fresh) => {
+  if (!fresh) return render();
+  partial = null;
+  putOnStage({ id: fresh.id });
+  announce(fresh.text ?? `Not sure. ${whyUnsure(fresh)}`);
+  if (fresh.text && settings.speak) speak(fresh.text).catch(({ message }) => complain(message));
+});
+link.on("partial", ({ best }) => setPartial(best));
+link.on("state", ({ state }) => state !== "speaking" && setPartial(null));
+link.on("close", () => {
+  partial = null;
+  if (staged?.id) staged = null;
+  render();
+});
+link.on("status", render);
+onView(render);
+onSetting(fit);
+large.addEventListener("close", () => {
+  byId("stage-home").append(stage);
+  render();
+});
+document.addEventListener("visibilitychange", render);
+addEventListener("resize", fit);
+const layout = new ResizeObserver(() => requestAnimationFrame(fit));
+for (const part of [byId("side"), document.querySelector(".dock")]) layout.observe(part);
+new IntersectionObserver(
+  (changes) => {
+    const { isIntersecting, boundingClientRect: box } = changes.at(-1);
+    inSight = isIntersecting && box.top > -box.height / 5;
+    render();
+  },
+  { threshold: [0, 0.2, 0.4, 0.6, 0.8, 1] },
+).observe(stage);
+render();
