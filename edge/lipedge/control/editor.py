@@ -118,6 +118,7 @@ class ProfileEditor:
             raise CommandError("the new recordings are lost. The phrase is as it was.")
         drafts = [self._drafts[take] for take in command.takes]
         profile.rename_phrase(command.phrase, drafts[0][0])
+        profile.forget_learnt(command.phrase)
         for take in profile.takes():
             if take.phrase == command.phrase:
                 profile.remove_take(take.id)
@@ -135,7 +136,9 @@ class ProfileEditor:
         return self.profile.add_take_once(phrase, crops, rate=RATE, tracked=self._tracked)
 
     def take(self, number: int) -> Take:
-        for take in self.profile.takes():
+        """A taught or a learnt one."""
+        contents = self.profile.contents()
+        for take in contents.takes + contents.learnt:
             if take.id == number:
                 return take
         raise NotInProfileError("that take has been deleted")

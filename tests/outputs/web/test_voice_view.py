@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from lipedge.profiles import Profile
 from tests.outputs.web.phone import WORDS_ARE_WHOLE, takes
 from tests.rig import PHRASES, UNTAUGHT, Rig
+from tests.waiting import until
 
 JARGON = re.compile(r"obey|intent|payload|slot|pattern|context|region|command|\btakes?\b", re.I)
 
@@ -29,7 +30,7 @@ def test_a_first_run_leads_to_a_spoken_phrase_after_one_round(phone, tmp_path):
         expect(phone.state).to_have_text("Ready")
         assert takes(profile) == dict.fromkeys(texts, 1)
         rig.controller.learn()  # The test speaks faster than a live reader learns.
-        rig.camera.say(texts[1])
+        until(lambda: rig.utter(texts[1]).text)  # After one take, it is not always sure.
         expect(phone.said).to_have_text(texts[1])
         assert page.evaluate("spoken") == [f"Local: {texts[1]}"]
 

@@ -68,6 +68,11 @@ class Connections:
             task.add_done_callback(starting.discard)
             await asyncio.sleep(0)  # In a burst, the earlier connections are served meanwhile.
 
+    def close_all(self) -> None:
+        """A browser would otherwise send its next request down one that nothing reads."""
+        for peer in list(self._open):
+            self._close(peer)
+
     def _start_timer(self, peer: _Peer) -> None:
         self._stop_timer(peer)
         self._idle[peer] = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._close, peer)

@@ -116,6 +116,7 @@ class Server:
         for task in left:
             task.cancel()
         loop.run_until_complete(asyncio.wait(left))
+        self._connections.close_all()
         loop.close()
 
     def _http(self) -> asyncio.Protocol:
