@@ -79,6 +79,7 @@ def test_values_and_a_pattern_make_a_command_with_a_slot(car):
             "text": "set level to {level}",
             "intent": "level.set",
             "payload": 1,
+            "contexts": [],
             "readable": False,
             "untaught": ["set level to"],
         }
@@ -164,3 +165,26 @@ def test_the_wake_phrase_is_set_shown_and_cleared(car):
     assert (profile("wake", "car"), car.contents().wake) == ("Wake phrase: lights on\n", 2)
     profile("wake", "car", "--off")
     assert car.contents().wake is None
+
+
+def test_a_set_is_applied_checked_and_dumped(car, tmp_path):
+    (file := tmp_path / "car.toml").write_text('[[commands]]\nsay = "(call home | più luce)"')
+    assert "Would make 3 changes" in profile("apply", "car", file, "--dry-run")
+    done = profile("apply", "car", file)
+    assert "- command lights on: intent lights.set" in done
+    assert "+ command più luce" in done
+    assert "2 wordings, which come to 2 parts to record" in done
+    assert lines(profile("check", "car", "--json", status=1))[0]["missing"] == ["più luce"]
+    file.write_text(profile("dump", "car"), encoding="utf-8")
+    assert lines(profile("apply", "car", file, "--json"))[0]["changes"] == []
+
+
+def test_a_dump_that_no_set_can_hold_says_so(caplog):
+    assert "{N}" in profile("dump", FORMAT_1.with_name("format-1-spellings.lipedge"))
+    assert "must be edited before it can be applied" in caplog.text
+
+
+def test_profiles_are_merged_and_a_speaker_is_removed():
+    assert "Added 7 takes from car" in profile("merge", "fleet", "car", "--speaker", "Ada")
+    assert "Takes by: Ada (7)" in profile("show", "fleet")
+    assert "Removed 7 takes" in profile("remove", "fleet", "--speaker", "ada")

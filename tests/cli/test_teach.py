@@ -11,7 +11,8 @@ from lipedge import LipReader
 from lipedge.cli import app, camera, teach_display
 from lipedge.demo import DrawnSpeaker
 from lipedge.files.clips import read_clips
-from lipedge.profiles import Phrase, Profile, list_profiles
+from lipedge.profiles import Phrase, Profile, apply_set, list_profiles
+from lipedge.profiles.command_set import parse_set
 from lipedge.tools.teach.table import TableTeacher
 from tests import drawn
 from tests.footage import write_video
@@ -243,3 +244,33 @@ def test_a_new_commands_opposite_is_offered_once(monkeypatch, answer, opposite):
     assert ("--not-a-command -- 'lights off'" in done.output) == (answer == "n")
     assert [take.text for take in Profile.open("default").takes()] == ["lights on", *opposite]
     assert "lights off" not in CliRunner().invoke(app, teach).output
+
+
+def test_only_what_a_set_or_a_speaker_lacks_is_recorded(cli, clips, tmp_path):
+    apply_set("default", parse_set('[[commands]]\nsay = "(call home | stop music)"'))
+    rows = table(tmp_path, clips, "home1.mp4,call home", "home2.mp4,other words")
+    teach = ["teach", "--missing", "--mouth", BOX]
+    cli(*teach, "--from", rows, "--speaker", "ada")
+    done = cli(*teach, "--takes", 1, "--source", clips / "music1.mp4")
+    assert done.returncode == 0, done.stderr
+    assert "Nothing is missing" in cli(*teach).stdout
+    cli(*teach, "--takes", 1, "--source", clips / "music2.mp4", "--speaker", "Ada")
+    takes = [(take.text, take.speaker) for take in Profile.open("default").takes()]
+    assert takes == [("call home", "ada"), ("stop music", None), ("stop music", "ada")]
+
+
+def test_a_table_gives_speakers_intents_and_payloads(cli, clips, tmp_path):
+    rows, header = (
+        ["home1.mp4,home,ada,,", "home2.mp4,Home,bo,go.home,5"],
+        "path,text,speaker,Intent,payload",
+    )
+    done = cli("teach", "--mouth", BOX, "--from", table(tmp_path, clips, *rows, header=header))
+    assert done.returncode == 0, done.stderr
+    profile = Profile.open("default")
+    assert profile.phrases() == [Phrase("home", "go.home", 5, 2)]
+    assert profile.contents().speakers == ["ada", "bo"]
+    done = cli(
+        "teach", "--from", table(tmp_path, clips, *rows, "home3.mp4,home,,x,", header=header)
+    )
+    assert "the intent 'x', but an earlier row gives it 'go.home'" in done.stderr
+    assert len(profile.takes()) == 2

@@ -6,7 +6,7 @@ import pytest
 from lipedge import LipReader, Utterance
 from lipedge.demo import DrawnSpeaker
 from lipedge.profiles import Profile, ProfileError, database, rescue_profile
-from tests.fixtures.make_profile import FORMAT_1, PHRASES, fill
+from tests.fixtures.make_profile import FORMAT_1, PHRASES, fill, fill_format_3
 
 SPELLINGS = FORMAT_1.with_name("format-1-spellings.lipedge")
 FORMAT_2 = FORMAT_1.with_name("format-2.lipedge")
@@ -55,3 +55,16 @@ def test_a_format_2_profile_holds_what_was_put_in_it():
     assert replace(stored.contents(), takes=()) == replace(fresh.contents(), takes=())
     assert everything(stored)[1] == everything(fresh)[1]
     assert stored.phrase_once_called("ring").text == "call"
+
+
+def test_a_format_3_profile_holds_what_was_put_in_it_and_is_rescued_whole():
+    stored = Profile.open(FORMAT_1.with_name("format-3.lipedge"))
+    fill_format_3(fresh := Profile.open("fresh", create=True))
+
+    def undated(profile):
+        contents = profile.contents()
+        takes = [replace(take, taught=None) for take in contents.takes + contents.learnt]
+        crops = [profile.crops(take.id).tobytes() for take in takes]
+        return replace(contents, takes=(), learnt=()), takes, crops
+
+    assert undated(stored) == undated(fresh) == undated(rescue_profile(stored.path, "rescued"))

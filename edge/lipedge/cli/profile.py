@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from lipedge import profiles
-from lipedge.cli import options, profile_check, profile_patterns
+from lipedge.cli import options, profile_check, profile_patterns, profile_set
 from lipedge.cli.output import print_error, print_json, stdout
 from lipedge.cli.profile_display import (
     NOT_A_COMMAND,
@@ -35,6 +35,8 @@ from lipedge.profiles.edits import check_removable
 from lipedge.profiles.values import payload_json
 
 command = typer.Typer(no_args_is_help=True, help="List, inspect, change and delete profiles.")
+
+_PHRASE_COLUMNS = ("phrase", "takes", "intent", "payload", "contexts", "group", "alone")
 
 Target = Annotated[str, typer.Argument(metavar="NEW", help="The new profile's name or path.")]
 
@@ -74,9 +76,13 @@ def show(which: Which = DEFAULT_PROFILE, json: options.Json = False) -> None:
         rows.append(_phrase_row(phrase, " ".join(str(take.id) for take in own) or "none"))
     if not json:
         stdout.print(summary(profile))
-        stdout.print(table_of(("phrase", "takes", "intent", "payload", "group", "alone"), rows))
+        stdout.print(table_of(_PHRASE_COLUMNS, rows))
         profile_patterns.print_slots(contents, contents.slots)
         profile_patterns.print_patterns(contents, contents.patterns)
+        if contents.wake is not None:
+            stdout.print(f"Wake phrase: {contents.phrases[contents.wake].text}")
+        if people := [f"{name} ({len(contents.takes_by(name))})" for name in contents.speakers]:
+            stdout.print(f"Takes by: {', '.join(people)}")
 
 
 def _phrase_json(phrase: Phrase | None, contents: Contents) -> dict[str, object]:
@@ -93,9 +99,10 @@ def _phrase_json(phrase: Phrase | None, contents: Contents) -> dict[str, object]
 
 def _phrase_row(phrase: Phrase | None, takes: str) -> list[str | None]:
     if phrase is None:
-        return [NOT_A_COMMAND, takes, None, None, None, None]
+        return [NOT_A_COMMAND, takes, None, None, None, None, None]
     alone = None if phrase.command else "no command"
-    return [phrase.text, takes, phrase.intent, payload_json(phrase.payload), phrase.group, alone]
+    payload, contexts = payload_json(phrase.payload), ", ".join(phrase.contexts)
+    return [phrase.text, takes, phrase.intent, payload, contexts, phrase.group, alone]
 
 
 def _take_json(take: Take) -> dict[str, object]:
@@ -115,6 +122,8 @@ def _take_words(take: Take, contents: Contents) -> str:
 
 
 command.command()(profile_check.check)
+command.command()(profile_set.apply)
+command.command()(profile_set.dump)
 
 
 @command.command()
@@ -259,10 +268,19 @@ def remove(
     take: Annotated[
         list[int] | None, typer.Option(metavar="ID", help="A take, by its id in `profile show`.")
     ] = None,
+    speaker: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Every take by this person.")
+    ] = None,
 ) -> None:
     """Remove phrases, patterns or takes, for good."""
+    if speaker is not None:
+        if phrases or take:
+            raise typer.BadParameter("it goes with no phrase and no --take", param_hint="--speaker")
+        removed_takes = Profile.open(which).remove_speaker(speaker)
+        stdout.print(f"Removed {count(removed_takes, 'take')} by {speaker}")
+        return
     if not phrases and not take:
-        raise typer.BadParameter("name a phrase, or a take with --take ID")
+        raise typer.BadParameter("name a phrase, a take with --take ID, or a --speaker")
     profile = Profile.open(which)
     # All are looked up first, so that a mistake in one removes nothing.
     contents, found = profile.contents(), [_find(profile, text) for text in phrases or []]
@@ -302,6 +320,26 @@ def delete(
 def copy(which: Which, new: Target) -> None:
     """Copy a profile to a file, or a file to a name. It is safe while the profile is in use."""
     stdout.print(f"Copied to {profiles.copy_profile(which, new)}")
+
+
+@command.command()
+def merge(
+    into: Annotated[str, typer.Argument(metavar="INTO", help="The shared profile. It may be new.")],
+    others: Annotated[
+        list[str], typer.Argument(metavar="PROFILE...", help="They stay as they are.")
+    ],
+    speaker: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Whose takes they are. By default, the profile's name."),
+    ] = None,
+) -> None:
+    """Add other people's taught takes to a profile, so that it reads people who taught nothing."""
+    for each in profiles.merge_profiles(into, others, speaker=speaker):
+        known = f" Passed over {each.known} that were there already." * bool(each.known)
+        stdout.print(f"Added {count(each.added, 'take')} from {each.name}.{known}")
+        if new := ", ".join(f'"{text}"' for text in each.new_phrases):
+            stdout.print(f"  New, and no commands until a set or `profile alone` says so: {new}")
+    stdout.print(summary(Profile.open(into)))
 
 
 @command.command()

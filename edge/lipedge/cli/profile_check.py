@@ -8,7 +8,7 @@ import typer
 
 from lipedge.cli import options
 from lipedge.cli.output import print_json, stdout
-from lipedge.cli.profile_display import Which, count, summary, table_of
+from lipedge.cli.profile_display import Which, count, describe_missing, summary, table_of
 from lipedge.control.learner import learn_now
 from lipedge.core.sensitivity import SENSITIVITY, threshold_for
 from lipedge.crops.features import DEFAULT_EMBEDDING
@@ -30,15 +30,18 @@ def check(
             profile.crops(take.id)
     index = learn_now(profile, engine_loader("cpu", 1), embedding)
     review, contents = index.review(threshold_for(sensitivity)), profile.contents()
-    damaged = contents.damaged_takes
+    damaged, missing = contents.damaged_takes, contents.missing()
     if json:
-        print_json({"profile": profile.name, **asdict(review), "damaged_takes": damaged})
+        faults = {"damaged_takes": damaged, "missing": [phrase.text for phrase in missing]}
+        print_json({"profile": profile.name, **asdict(review), **faults})
     else:
         state = f"Damaged: {count(len(damaged), 'take')}." if damaged else "The file is sound."
         stdout.print(f"{summary(profile)}. {state}")
         _print_forecast(review, contents)
         _print_advice(review, contents, which)
-    raise typer.Exit(int(bool(damaged)))
+        if missing:
+            stdout.print(describe_missing(which, missing))
+    raise typer.Exit(int(bool(damaged or missing)))
 
 
 def _print_forecast(review: Review, contents: Contents) -> None:

@@ -1,13 +1,15 @@
 """What `teach` and `profile` share: their arguments, and how a profile is printed."""
 
 import json
+import shlex
+import textwrap
 from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 from rich.table import Column, Table
 
-from lipedge.profiles import Profile, ProfileError
+from lipedge.profiles import Phrase, Profile, ProfileError
 from lipedge.profiles.values import payload_json
 
 NOT_A_COMMAND = "(not a command)"
@@ -36,6 +38,12 @@ def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
+def describe_missing(which: str, missing: Sequence[Phrase]) -> str:
+    texts = textwrap.shorten(", ".join(f'"{phrase.text}"' for phrase in missing), 300)
+    command = shlex.join(["lipedge", "teach", "--profile", which, "--missing"])
+    return f"Still to record ({len(missing)}): {texts}\nRecord them with: {command}"
+
+
 def summary(profile: Profile) -> str:
     contents = profile.contents()
     phrases, takes = contents.phrases, contents.takes
@@ -43,6 +51,8 @@ def summary(profile: Profile) -> str:
     parts = [count(len(phrases), "phrase"), count(len(takes) - others, "take")]
     if contents.patterns:
         parts.append(count(len(contents.patterns), "pattern"))
+    if len(contents.speakers) > 1:
+        parts.append(count(len(contents.speakers), "speaker"))
     if contents.learnt:
         parts.append(count(len(contents.learnt), "learnt take"))
     if others:

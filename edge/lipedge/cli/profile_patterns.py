@@ -140,7 +140,8 @@ def print_slots(contents: Contents, slots: Iterable[str]) -> None:
 def print_patterns(contents: Contents, patterns: Iterable[Pattern]) -> None:
     for each in patterns:
         state = "" if contents.is_readable(each) else " (cannot be read yet)"
-        stdout.print(f"{each.text}: {describe_intent(each.intent, each.payload)}{state}")
+        where = f", in {' or '.join(each.contexts)}" if each.contexts else ""
+        stdout.print(f"{each.text}: {describe_intent(each.intent, each.payload)}{where}{state}")
 
 
 def _phrase_and_value(profile: Profile, which: str, written: str) -> tuple[int, object]:
@@ -173,6 +174,7 @@ def _pattern_json(pattern: Pattern, contents: Contents) -> dict[str, object]:
         "text": pattern.text,
         "intent": pattern.intent,
         "payload": pattern.payload,
+        "contexts": pattern.contexts,
         "readable": contents.is_readable(pattern),
         "untaught": [phrase.text for phrase in contents.untaught(pattern)],
     }

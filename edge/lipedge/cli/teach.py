@@ -31,12 +31,12 @@ from lipedge.profiles import (
 )
 from lipedge.profiles.opposites import opposite_of
 from lipedge.profiles.patterns import parse_pattern, slot_name
-from lipedge.profiles.values import check_intent
+from lipedge.profiles.values import check_intent, speaker_name
 from lipedge.reader import LipReader
 from lipedge.settings import Settings, Topic
 from lipedge.tools.teach.lesson import Lesson
 from lipedge.tools.teach.phrase_list import check_room, distinct, parse_phrases, read_phrases
-from lipedge.tools.teach.table import TableTeacher
+from lipedge.tools.teach.table import TableTeacher, check_meanings
 
 log = logging.getLogger(__name__)
 
@@ -114,9 +114,6 @@ class RowOptions:
             rich_help_panel=_TABLE,
         ),
     ] = None
-    speaker: Annotated[
-        str | None, typer.Option(help="Only this speaker's rows.", rich_help_panel=_TABLE)
-    ] = None
     split: Annotated[
         str | None, typer.Option(help="Only this split's rows.", rich_help_panel=_TABLE)
     ] = None
@@ -137,6 +134,14 @@ def command(
     profile: Annotated[
         str, typer.Option(metavar="NAME|PATH", help="The profile to add to. A new one is made.")
     ] = DEFAULT_PROFILE,
+    missing: Annotated[
+        bool,
+        typer.Option("--missing", help="Only what the profile's commands still lack takes of."),
+    ] = False,
+    speaker: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Whose takes these are. Of a table, only their rows."),
+    ] = None,
     *,
     wanted: LessonOptions,
     rows: RowOptions,
@@ -145,17 +150,25 @@ def command(
     """Teach your own phrases, from the camera or from a table of clips."""
     report = TeachReport(json=settings.json)
     names_a_camera = settings.of(Topic.CAMERA).keys() - {"rotate"} or "source" in settings.given()
-    if rows.table is None:
-        if rows != RowOptions():
-            raise typer.BadParameter("--speaker and --split need --from")
-        _from_camera(phrases or [], profile, wanted, settings, report)
+    speaker = speaker_name(speaker)
+    lacking = _lacking(profile, phrases, wanted, speaker) if missing else None
+    if rows.table is None and rows.split is not None:
+        raise typer.BadParameter("--split needs --from")
+    if lacking == [] and not wanted.talk:
+        report.nothing_missing()
+    elif rows.table is None:
+        _from_camera(phrases or [], lacking or [], profile, wanted, speaker, settings, report)
     elif phrases or wanted != LessonOptions() or names_a_camera:
         raise typer.BadParameter(
             "the table says what to teach, so it cannot go with phrases or a camera's options",
             param_hint="--from",
         )
     else:
-        clips = _chosen(read_clips(rows.table, report.problem), rows)
+        clips = _chosen(read_clips(rows.table, report.problem), rows.split, speaker)
+        if lacking:
+            keys = set(map(phrase_key, lacking))
+            clips = [clip for clip in clips if phrase_key(clip.text) in keys]
+        check_meanings(clips)
         check_room((clip.text for clip in clips), len(clips))
         with _open_profile(profile, settings, report) as (reader, _):
             report.rows(clips, TableTeacher(reader, settings.fps, settings.rotate).teach)
@@ -186,18 +199,35 @@ def _open_profile(
                 delete_profile(name)
 
 
-def _chosen(clips: list[Clip], rows: RowOptions) -> list[Clip]:
-    if rows.split is not None:
-        clips = in_split(clips, rows.split)
-    if rows.speaker is not None:
-        return of_speaker(clips, rows.speaker)
-    if len(speakers := {clip.speaker for clip in clips} - {""}) > 1:
-        log.warning("the table has %d speakers, and a profile is for one", len(speakers))
-    return clips
+def _lacking(
+    name: str, phrases: list[str] | None, wanted: LessonOptions, speaker: str | None
+) -> list[str]:
+    if phrases or wanted != LessonOptions(
+        takes=wanted.takes, talk=wanted.talk, countdown=wanted.countdown
+    ):
+        raise typer.BadParameter(
+            "the profile says what to teach, so it cannot go with phrases or their options",
+            param_hint="--missing",
+        )
+    return [phrase.text for phrase in Profile.open(name).contents().missing(speaker)]
+
+
+def _chosen(clips: list[Clip], split: str | None, speaker: str | None) -> list[Clip]:
+    if speaker and not any(clip.speaker for clip in clips):
+        clips = [dataclasses.replace(clip, speaker=speaker) for clip in clips]
+    if split is not None:
+        clips = in_split(clips, split)
+    return clips if speaker is None else of_speaker(clips, speaker)
 
 
 def _from_camera(
-    given: list[str], name: str, wanted: LessonOptions, settings: Settings, report: TeachReport
+    given: list[str],
+    lacking: list[str],
+    name: str,
+    wanted: LessonOptions,
+    speaker: str | None,
+    settings: Settings,
+    report: TeachReport,
 ) -> None:
     check_intent(wanted.intent)
     payload = parse_payload(wanted.payload)
@@ -209,7 +239,9 @@ def _from_camera(
     if profile_path(name).exists():
         Profile.open(name)  # Say that it is damaged before any phrases are typed.
     patterns = [parse_pattern(text)[0] for text in given if is_pattern(text)]
-    phrases = _phrases([text for text in given if not is_pattern(text)], wanted, ask=not patterns)
+    phrases = lacking or _phrases(
+        [text for text in given if not is_pattern(text)], wanted, ask=not patterns
+    )
     has_intent = wanted.intent is not None or wanted.payload is not None
     if has_intent and (len(phrases) + len(patterns) != 1 or wanted.not_a_command):
         raise typer.BadParameter("--intent and --payload go with one command at a time")
@@ -225,7 +257,7 @@ def _from_camera(
         parts = [part.text for each in added for part in profile.contents().untaught(each)]
         texts = distinct([*parts, *phrases])
         countdown = COUNTDOWN * source.live if wanted.countdown is None else wanted.countdown
-        lesson = Lesson(reader.controller, source, TerminalPrompter(), countdown)
+        lesson = Lesson(reader.controller, source, TerminalPrompter(), countdown, speaker)
         if texts:
             stderr.print(
                 f"{count(len(texts), 'phrase')}, {count(wanted.takes, 'take')} of each. "
@@ -245,7 +277,8 @@ def _from_camera(
         camera = settings if source.live else dataclasses.replace(settings, source="0")
         report.empty_slots(profile, added, camera)
         if opposites := _opposites(profile, earlier):
-            later = teach_command(camera, profile, "--not-a-command", "--", *opposites)
+            who = ("--speaker", speaker) if speaker else ()
+            later = teach_command(camera, profile, *who, "--not-a-command", "--", *opposites)
             if report.offer_opposites(opposites, later, ask=source.live):
                 for text in opposites:
                     outcomes = lesson.teach(text, wanted.takes, command=False)

@@ -66,6 +66,9 @@ class TeachReport:
         if self._json:
             print_json({"type": "error", "error": str(error)})
 
+    def nothing_missing(self) -> None:
+        self._say("Nothing is missing: every part has takes.")
+
     def rows(self, clips: Sequence[Clip], teach: Callable[[Clip], Iterable[Outcome]]) -> None:
         tally: Counter[type] = Counter()
         # A progress bar takes over stdout, which JSON must have to itself.

@@ -125,15 +125,23 @@ class ProfileEditor:
         for _, crops in drafts:
             profile.add_take(command.phrase, crops, rate=RATE, tracked=self._tracked)
 
-    def add_take(self, phrase: PhraseRef | commands.Draft | None, crops: Pixels) -> int:
+    def add_take(
+        self, phrase: PhraseRef | commands.Draft | None, crops: Pixels, speaker: str | None = None
+    ) -> int:
         if isinstance(phrase, commands.Draft):
             number = next(self._draft_ids)
             _keep_latest(self._drafts, number, (phrase_text(phrase.text), crops))
             return number
-        return self.profile.add_take(phrase, crops, rate=RATE, tracked=self._tracked)
+        return self.profile.add_take(
+            phrase, crops, rate=RATE, tracked=self._tracked, speaker=speaker
+        )
 
-    def add_take_once(self, phrase: PhraseRef | None, crops: Pixels) -> tuple[int, bool]:
-        return self.profile.add_take_once(phrase, crops, rate=RATE, tracked=self._tracked)
+    def add_take_once(
+        self, phrase: PhraseRef | None, crops: Pixels, speaker: str | None = None
+    ) -> tuple[int, bool]:
+        return self.profile.add_take_once(
+            phrase, crops, rate=RATE, tracked=self._tracked, speaker=speaker
+        )
 
     def take(self, number: int) -> Take:
         """A taught or a learnt one."""

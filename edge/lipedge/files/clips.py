@@ -17,7 +17,18 @@ from lipedge.files.text import read_text
 
 log = logging.getLogger(__name__)
 
-_COLUMNS = ("path", "text", "speaker", "take", "split", "start", "end")
+_COLUMNS = (
+    "path",
+    "text",
+    "speaker",
+    "take",
+    "split",
+    "start",
+    "end",
+    "intent",
+    "payload",
+    "context",
+)
 _MAX_BYTES = 50_000_000
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _MAX_TITLE_LINES = 20
@@ -36,6 +47,9 @@ class Clip:
     split: str = ""  # in lower case
     start: float | None = None  # seconds into the file
     end: float | None = None
+    intent: str = ""  # for `teach`
+    payload: str = ""  # JSON, for `teach`
+    context: str = ""  # for `eval`
 
 
 def read_clips(table: Path, on_bad_row: Callable[[DatasetError], None] | None = None) -> list[Clip]:
@@ -143,15 +157,16 @@ def _clip(row: dict[str, str], folder: Path) -> Clip:
     start, end = _seconds(row, "start"), _seconds(row, "end")
     if end is not None and end <= (start or 0.0):
         raise ValueError(f"the end, {end:g} s, is not after the start")
-    text, speaker, take, split = (
+    text, speaker, take, split, intent, context = (
         " ".join(unicodedata.normalize("NFC", row.get(column, "")).split())
-        for column in ("text", "speaker", "take", "split")
+        for column in ("text", "speaker", "take", "split", "intent", "context")
     )
-    if re.search(r"[\x00-\x1f\x7f]", text + speaker + take + split):
+    if re.search(r"[\x00-\x1f\x7f]", text + speaker + take + split + intent + context):
         raise ValueError("it holds a control character")
     # A spreadsheet or a data frame may have taken these labels for numbers.
     speaker, take = (re.sub(r"^(\d+)[.,]0$", r"\1", label) for label in (speaker, take))
-    return Clip(_locate(row["path"], folder), text, speaker, take, split.lower(), start, end)
+    path, payload = _locate(row["path"], folder), row.get("payload", "")
+    return Clip(path, text, speaker, take, split.lower(), start, end, intent, payload, context)
 
 
 def _locate(cell: str, folder: Path) -> Path:

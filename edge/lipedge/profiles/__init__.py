@@ -1,5 +1,7 @@
 """A person's taught phrases: one SQLite file of mouth crops."""
 
+from lipedge.profiles.apply import apply_set, set_of
+from lipedge.profiles.command_set import CommandSet, CommandSetError, read_set
 from lipedge.profiles.contents import Contents
 from lipedge.profiles.errors import (
     DamagedProfileError,
@@ -10,6 +12,7 @@ from lipedge.profiles.errors import (
 from lipedge.profiles.manage import (
     copy_profile,
     delete_profile,
+    merge_profiles,
     rename_profile,
     rescue_profile,
 )
@@ -28,6 +31,8 @@ from lipedge.profiles.values import Phrase, PhraseRef, Take, is_pattern, phrase_
 __all__ = [
     "DEFAULT_PROFILE",
     "Change",
+    "CommandSet",
+    "CommandSetError",
     "Contents",
     "DamagedProfileError",
     "DamagedTakeError",
@@ -42,16 +47,20 @@ __all__ = [
     "SlotPart",
     "SlotValue",
     "Take",
+    "apply_set",
     "copy_profile",
     "delete_profile",
     "is_pattern",
     "list_profiles",
+    "merge_profiles",
     "open_profiles",
     "phrase_key",
     "phrase_text",
     "profile_name",
     "profile_path",
     "profiles_folder",
+    "read_set",
     "rename_profile",
     "rescue_profile",
+    "set_of",
 ]

@@ -1,10 +1,10 @@
 """Everything in a profile but the crops, as it was at one moment."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from lipedge.profiles.patterns import FixedPart, Pattern, SlotValue
-from lipedge.profiles.values import Phrase, Take, phrase_key
+from lipedge.profiles.values import Phrase, Take, phrase_key, speaker_name
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,18 +24,33 @@ class Contents:
         commands: list[Phrase | Pattern] = [p for p in self.phrases.values() if p.command]
         return sorted({name for each in [*commands, *self.patterns] for name in each.contexts})
 
-    def missing(self, takes: int = 1) -> list[Phrase]:
-        """The commands, parts of patterns and wake phrase that have fewer takes than this."""
-        needed = {self.wake, *(number for each in self.patterns for number in self._parts(each))}
-        phrases = (each for each in self.phrases.values() if each.command or each.id in needed)
-        return [phrase for phrase in phrases if phrase.takes < takes]
+    @property
+    def speakers(self) -> list[str]:
+        """The names on its takes."""
+        return list(dict.fromkeys(take.speaker for take in self.takes if take.speaker))
+
+    def needed(self) -> list[Phrase]:
+        """All that a person records: the commands, the parts of patterns and the wake phrase."""
+        parts = {self.wake, *(number for each in self.patterns for number in self.parts(each))}
+        return [each for each in self.phrases.values() if each.command or each.id in parts]
+
+    def missing(self, speaker: str | None = None) -> list[Phrase]:
+        """The needed phrases that have no take, or none by this speaker."""
+        takes = self.takes if speaker is None else self.takes_by(speaker)
+        recorded = {take.phrase for take in takes}
+        return [phrase for phrase in self.needed() if phrase.id not in recorded]
+
+    def takes_by(self, speaker: str) -> list[Take]:
+        name = (speaker_name(speaker) or "").casefold()
+        return [take for take in self.takes if take.speaker and take.speaker.casefold() == name]
 
     def untaught(self, pattern: Pattern) -> list[Phrase]:
         """The pattern's fixed parts and values that have no take yet."""
-        phrases = (self.phrases[number] for number in self._parts(pattern))
+        phrases = (self.phrases[number] for number in self.parts(pattern))
         return [phrase for phrase in phrases if not phrase.takes]
 
-    def _parts(self, pattern: Pattern) -> list[int]:
+    def parts(self, pattern: Pattern) -> list[int]:
+        """The ids of its fixed parts, and of its slots' values."""
         values = [value.phrase for part in pattern.slots for value in self.slots.get(part.slot, ())]
         return list(dict.fromkeys(pattern.phrases + values))
 
@@ -50,10 +65,17 @@ class Contents:
 
     def filled_pattern(self, text: str) -> tuple[Pattern, dict[str, SlotValue]] | None:
         """The first readable pattern that can give this text, and the value for each key."""
-        for pattern in filter(self.is_readable, self.patterns):
-            if (values := self._values_in(_letters(text), pattern)) is not None:
+        for pattern, values in self.fillings(text):
+            taught = (self.phrases[value.phrase].takes for value in values.values())
+            if self.is_readable(pattern) and all(taught):
                 return pattern, values
         return None
+
+    def fillings(self, text: str) -> Iterator[tuple[Pattern, dict[str, SlotValue]]]:
+        """Each pattern that can give this text, taught or not, and the value for each key."""
+        for pattern in self.patterns:
+            if (values := self._values_in(_letters(text), pattern)) is not None:
+                yield pattern, values
 
     def _values_in(self, letters: str, pattern: Pattern) -> dict[str, SlotValue] | None:
         ways: dict[int, dict[str, SlotValue]] = {0: {}}  # by the number of letters used
@@ -63,7 +85,7 @@ class Contents:
             if isinstance(part, FixedPart):
                 choices: list[tuple[str, dict[str, SlotValue]]] = [(_letters(part.text), {})]
             else:
-                choices = [(_letters(v.text), {part.key: v}) for v in self.taught_values(part.slot)]
+                choices = [(_letters(v.text), {part.key: v}) for v in self.slots.get(part.slot, ())]
             ways = {
                 used + len(said): values | more
                 for used, values in ways.items()

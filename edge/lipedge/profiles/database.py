@@ -153,6 +153,21 @@ def writing(path: Path) -> Iterator[sqlite3.Connection]:
         database.execute("COMMIT")
 
 
+@contextmanager
+def scratch_copy(path: Path) -> Iterator[sqlite3.Connection]:
+    """A copy in memory, to try changes on. It is empty if there is no such file."""
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as copy:
+        if path.exists():
+            with reading(path) as original:
+                original.execute("SELECT * FROM state")  # takes the lock, and waits within reason
+                original.backup(copy)
+        else:
+            copy.executescript(_FORMAT_1)
+        copy.execute("PRAGMA foreign_keys = ON")
+        _migrate(copy)
+        yield copy
+
+
 def create(path: Path) -> None:
     """Make an empty profile, unless another program gets there first."""
     try:

@@ -141,6 +141,8 @@ def find_pattern(tables: Tables, pattern: int | str) -> Pattern:
 def put_pattern(tables: Tables, text: str, number: int | None = None) -> int:
     """Add a pattern, or give the one with this id or spelling a new text. Its intent stays."""
     text, pieces = parse_pattern(text)
+    if number is not None and tables.patterns.get(number).text == text:
+        return number  # A set may have the same words again, for another context.
     key = pattern_key(text)
     same = next((p.id for p in tables.all_patterns() if pattern_key(p.text) == key), None)
     if number is not None and same not in (None, number):

@@ -3,12 +3,15 @@
 import logging
 import sqlite3
 import textwrap
+from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lipedge.profiles import database
+from lipedge.profiles.apply import follow, set_of
 from lipedge.profiles.cache import remove_orphans
+from lipedge.profiles.edits import set_command
 from lipedge.profiles.errors import (
     DamagedProfileError,
     DamagedTakeError,
@@ -18,8 +21,9 @@ from lipedge.profiles.errors import (
 from lipedge.profiles.names import SUFFIX, NameOrPath, is_path, profile_name, profile_path
 from lipedge.profiles.patterns import pattern_of
 from lipedge.profiles.profile import Profile, missing_error
-from lipedge.profiles.rows import SettingsRow, pack
+from lipedge.profiles.rows import PhraseRow, SettingsRow, pack
 from lipedge.profiles.tables import Tables
+from lipedge.profiles.values import speaker_name
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +69,65 @@ def copy_profile(old: NameOrPath, new: NameOrPath, *, folder: Path | None = None
         original.execute("SELECT * FROM state")  # takes the lock, and waits for it within reason
         original.backup(copy)
     return target
+
+
+@dataclass(frozen=True, slots=True)
+class Merged:
+    """What one profile added to another."""
+
+    name: str
+    added: int  # takes
+    known: int  # takes that were there already
+    new_phrases: list[str]  # They compete, but are no commands.
+
+
+def merge_profiles(
+    into: NameOrPath, others: Sequence[NameOrPath], *, speaker: str | None = None
+) -> list[Merged]:
+    """Add the taught takes of other profiles, all or none.
+
+    A take that names no speaker gets `speaker`, or else its profile's name. The commands stay as
+    they are, but a new or empty profile gets those of the first.
+    """
+    path, sources = profile_path(into), [Profile.open(other) for other in others]
+    if not path.exists():
+        with database.creating_atomically(path) as draft:
+            draft.unlink()
+            database.create(draft)
+            return _merge(draft, path, sources, speaker)
+    if any(source.path.samefile(path) for source in sources):
+        raise ProfileError(f"the profile {path.stem} cannot be merged into itself")
+    return _merge(Profile.open(path).path, path, sources, speaker)
+
+
+def _merge(file: Path, path: Path, sources: Sequence[Profile], speaker: str | None) -> list[Merged]:
+    with database.writing(file) as opened:
+        tables = Tables(opened, path)
+        if not tables.phrases.all():
+            follow(tables, set_of(sources[0].contents()))
+        merged = [_add_takes(tables, source, speaker_name(speaker)) for source in sources]
+        if len({take.tracked for take in tables.contents().takes}) > 1:
+            log.warning("some takes were taught with another --mouth, and will not match the rest")
+        return merged
+
+
+def _add_takes(tables: Tables, source: Profile, speaker: str | None) -> Merged:
+    known = {row.digest for row in tables.takes.with_damaged().values() if row}
+    with database.reading(source.path) as opened:
+        theirs = Tables(opened, source.path)
+        takes = [take for take in source.takes() if take.digest not in known]
+        ids: dict[str | None, int | None] = {None: None}
+        new = []
+        for text in dict.fromkeys(take.text for take in takes if take.text):
+            if (number := tables.find_phrase(text)) is None:
+                set_command(tables, number := tables.phrases.add(PhraseRow(text)), command=False)
+                new.append(text)
+            ids[text] = number
+        for take in takes:
+            row = replace(theirs.takes.get(take.id), phrase=ids[take.text])
+            name = take.speaker or speaker or speaker_name(source.name)
+            tables.add_take(row, pack(theirs.crops(take.id)), name)
+    return Merged(source.name, len(takes), len(source.takes()) - len(takes), new)
 
 
 def rescue_profile(old: NameOrPath, new: NameOrPath, *, folder: Path | None = None) -> Profile:

@@ -13,7 +13,12 @@ from lipedge.core.frame import Pixels
 from lipedge.profiles import database, edits, rows, undo, values
 from lipedge.profiles.cache import TakeCache
 from lipedge.profiles.contents import Contents
-from lipedge.profiles.errors import DamagedProfileError, DamagedTakeError, ProfileError
+from lipedge.profiles.errors import (
+    DamagedProfileError,
+    DamagedTakeError,
+    NotInProfileError,
+    ProfileError,
+)
 from lipedge.profiles.names import (
     DEFAULT_PROFILE,
     NameOrPath,
@@ -192,7 +197,7 @@ class Profile:
             for take in tables.contents(self._suspects).takes:
                 if (take.phrase, take.digest) == (number, row.digest):
                     if speaker and not take.speaker:
-                        tables.speakers.put(take.id, rows.SpeakerRow(speaker))
+                        tables.set_speaker(take.id, speaker)
                     return take.id, False
             return tables.add_take(replace(row, phrase=number), packed, speaker), True
 
@@ -227,6 +232,21 @@ class Profile:
         with self._writing() as tables:
             tables.table_of(take).remove(take)
         self._tidy_cache()
+
+    def remove_speaker(self, speaker: str) -> int:
+        """Remove every take by one person, damaged ones too. Return how many."""
+        name = (speaker_name(speaker) or "").casefold()
+        with self._writing() as tables:
+            stored = {n: row.speaker for n, row in tables.speakers.with_damaged().items() if row}
+            if not (takes := [n for n, each in stored.items() if each.casefold() == name]):
+                known = ", ".join(dict.fromkeys(stored.values())) or "none"
+                raise NotInProfileError(
+                    f"the profile {self.name} has no speaker {speaker!r} (there are: {known})"
+                )
+            for take in takes:
+                tables.takes.remove(take)
+        self._tidy_cache()
+        return len(takes)
 
     def set_wake(self, phrase: PhraseRef | None) -> None:
         """Make one of its phrases the profile's own wake phrase. None leaves it without one."""

@@ -290,8 +290,14 @@ class Tables:
                 self.learnt.remove(number)
         number = self.takes.store(self.next_take_id(), row, packed)
         if speaker:
-            self.speakers.put(number, SpeakerRow(speaker))
+            self.set_speaker(number, speaker)
         return number
+
+    def set_speaker(self, take: int, name: str) -> None:
+        """In the spelling that the person's other takes have, whatever its case."""
+        known = (row.speaker for row in self.speakers.with_damaged().values() if row)
+        spelling = next((each for each in known if each.casefold() == name.casefold()), name)
+        self.speakers.put(take, SpeakerRow(spelling))
 
     def crops(self, number: int) -> Pixels:
         if (crops := self.table_of(number).crops(number)) is None:

@@ -1,5 +1,6 @@
 """What a profile holds, the limits on it, and which spellings are the same phrase."""
 
+import functools
 import itertools
 import json
 import re
@@ -19,7 +20,7 @@ MAX_TAKES = 2000  # taught ones
 # more alike within a day than from one day to the next.
 MAX_LEARNT = 6
 MAX_LEARNT_IN_A_DAY = 2
-MAX_PATTERNS = 50
+MAX_PATTERNS = 500
 MAX_VALUES = 1000  # in all slots together
 MAX_GROUP = 50  # characters
 MAX_SPEAKER = 100  # characters
@@ -29,6 +30,8 @@ MAX_PAYLOAD = 2048  # bytes of JSON
 MAX_PAYLOAD_DEPTH = 16
 MAX_TAKE_SECONDS = 30.0
 MAX_TAKE_BYTES = 16_000_000
+
+NO_CONTEXT = "none"  # as a user types or chooses it
 
 # Unicode counts these as punctuation, but people say them: "room #1", "50%", "R&B".
 _SPOKEN = "#%&*/@§‰"
@@ -50,6 +53,11 @@ class Phrase:
     suspended: bool = False  # whether it was a command until the user made it only such a part
     contexts: tuple[str, ...] = ()  # in which it is active. With none, it always is.
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it has no meaning of its own, and so takes that of a pattern which it fills."""
+        return self.intent is None and self.payload is None and not self.contexts
+
 
 @dataclass(frozen=True, slots=True)
 class Take:
@@ -65,6 +73,7 @@ class Take:
     against: int | None = None  # for a take learnt from a "no": the id of the phrase that it is not
 
 
+@functools.lru_cache(4096)
 def phrase_key(text: str) -> str:
     """Equal for spellings that differ only in case, spacing, punctuation or invisible marks."""
     visible = "".join(sign for sign in text if unicodedata.category(sign) != "Cf")
@@ -81,6 +90,8 @@ def phrase_key(text: str) -> str:
 def _is_significant(before: str, sign: str, after: str) -> bool:
     if not unicodedata.category(sign).startswith("P") or sign in _SPOKEN:
         return True
+    if sign == "-" and before.isalpha() and after.isalpha():  # "twenty-one" is "twenty one"
+        return False
     if sign in "'-" and before.isalnum() and after.isalnum():  # "we'll" is not "well"
         return True
     in_number = sign in "-." or (sign in ",:" and before.isdigit())  # -5, .5, 1,5 and 7:30
@@ -137,6 +148,16 @@ def check_intent(intent: str | None) -> None:
             f"{intent[: 2 * MAX_INTENT]!r} cannot name an intent. Use up to {MAX_INTENT} letters, "
             "digits and the signs _ . : - as in lights.on"
         )
+
+
+def context_name(text: str) -> str:
+    name = plain_text(text, "context", MAX_INTENT)
+    if not re.fullmatch(r"\w[\w .:-]*", name) or name.lower() == NO_CONTEXT:
+        raise ProfileError(
+            f"{name!r} cannot name a context. Use letters, digits, spaces and the signs _ . : - "
+            f"but not the word {NO_CONTEXT!r}, which stands for no context"
+        )
+    return name
 
 
 def payload_json(payload: object) -> str | None:

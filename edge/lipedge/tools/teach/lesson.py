@@ -1,11 +1,11 @@
 """Teaches from a camera at the terminal: prompts each take, and asks again for one that fails."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Protocol
 
-from lipedge.control.commands import RecordTake
 from lipedge.control.controller import Controller
-from lipedge.control.teaching import FROZEN_PICTURE, TALK_PIECE
+from lipedge.control.teaching import FROZEN_PICTURE, TALK_PIECE, TakePlan
 from lipedge.core.errors import SourceError, TakeError
 from lipedge.core.events import Stats
 from lipedge.core.frame import Frame
@@ -34,7 +34,12 @@ class SourceEndedError(SourceError):
 
 class Lesson:
     def __init__(
-        self, controller: Controller, source: Source, prompter: Prompter, countdown: float
+        self,
+        controller: Controller,
+        source: Source,
+        prompter: Prompter,
+        countdown: float,
+        speaker: str | None = None,
     ) -> None:
         controller.paused = True
         self._controller = controller
@@ -43,6 +48,7 @@ class Lesson:
         self._steps = controller.run(source)
         self._prompter = prompter
         self._countdown = countdown
+        self._speaker = speaker
         self._ended = self._face_seen = False
         self._now = 0.0
 
@@ -52,7 +58,7 @@ class Lesson:
         phrase: PhraseRef | None = label
         while takes and failures < TRIES:
             try:
-                take = self._record(RecordTake(phrase=phrase, countdown=countdown), text)
+                take = self._record(phrase, TakePlan(countdown, "still"), text)
             except TakeError as error:
                 if not self._source.live:
                     # It cannot be asked again, and its next phrase would get this one's text.
@@ -70,20 +76,21 @@ class Lesson:
         pieces = max(1, round(seconds / TALK_PIECE))
         for piece in range(pieces):
             countdown = 0.0 if piece else self._countdown
-            command = RecordTake(
-                phrase=None, countdown=countdown, until="time", seconds=seconds / pieces
-            )
             try:
-                take = self._record(command, None, cued=piece > 0)
+                plan = TakePlan(countdown, seconds / pieces)
+                take = self._record(None, plan, None, cued=piece > 0)
             except TakeError as error:
                 if str(error) == FROZEN_PICTURE:
                     raise
             else:
                 yield Added(None, take.id, take.frames / take.rate)
 
-    def _record(self, command: RecordTake, prompt: str | None, *, cued: bool = False) -> Take:
+    def _record(
+        self, phrase: PhraseRef | None, plan: TakePlan, prompt: str | None, *, cued: bool = False
+    ) -> Take:
         """With `cued`, the speaker has been told to begin already."""
-        outcome = self._controller.send(command, self)
+        save = partial(self._editor.add_take, phrase, speaker=self._speaker)
+        outcome = self._controller.start_take(plan, save, self)
         self._advance()
         while progress := self._controller.teaching.progress:
             self._face_seen |= progress.phase != "waiting"

@@ -1,24 +1,55 @@
 """Teaches the rows of a `clips.csv`."""
 
 import itertools
+import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
 
 from lipedge.control.teaching import TALK_PIECE
-from lipedge.core.errors import LipedgeError, NoFaceError, TakeError
+from lipedge.core.errors import DatasetError, LipedgeError, NoFaceError, TakeError
 from lipedge.core.frame import Pixels
 from lipedge.crops.activity import RATE
 from lipedge.files.clips import Clip
-from lipedge.profiles import phrase_text
+from lipedge.profiles import ProfileError, phrase_key, phrase_text
 from lipedge.profiles.rows import digest
+from lipedge.profiles.values import check_intent, payload_json, speaker_name
 from lipedge.reader import LipReader
 from lipedge.sources import between, open_clip
 from lipedge.tools.teach import Added, Failed, Known, Outcome
 
 log = logging.getLogger(__name__)
+
+
+def check_meanings(clips: Sequence[Clip]) -> None:
+    """One row of a phrase may give its intent and payload, or several may give the same."""
+    seen: dict[tuple[str, str], object] = {}
+    for clip in clips:
+        try:
+            check_intent(clip.intent or None)
+            speaker_name(clip.speaker)
+            payload_json(payload := _payload(clip))
+        except ProfileError as error:
+            raise DatasetError(f"the row of {clip.path}: {error}") from error
+        for column, value in (("intent", clip.intent or None), ("payload", payload)):
+            if value is None:
+                continue
+            if not clip.text:
+                raise DatasetError(f"the row of {clip.path} has no text, so it takes no {column}")
+            if (first := seen.setdefault((phrase_key(clip.text), column), value)) != value:
+                raise DatasetError(
+                    f"the row of {clip.path} gives {clip.text!r} the {column} {value!r}, "
+                    f"but an earlier row gives it {first!r}"
+                )
+
+
+def _payload(clip: Clip) -> object:
+    try:
+        return json.loads(clip.payload or "null")
+    except (ValueError, RecursionError) as error:
+        raise ProfileError(f"the payload is not JSON ({error})") from error
 
 
 class TableTeacher:
@@ -44,10 +75,13 @@ class TableTeacher:
         if not takes:  # No fault: a table for `eval` lists still faces too.
             log.warning("%s shows no talk to learn from, and was passed over", clip.path)
         for crops in takes:
-            yield self._add(text, crops)
+            outcome = self._add(text, crops, clip.speaker)
+            if text and (clip.intent or clip.payload):
+                self._editor.profile.update_intent(text, clip.intent or None, _payload(clip))
+            yield outcome
 
-    def _add(self, text: str | None, crops: Pixels) -> Outcome:
-        number, new = self._editor.add_take_once(text, crops)
+    def _add(self, text: str | None, crops: Pixels, speaker: str) -> Outcome:
+        number, new = self._editor.add_take_once(text, crops, speaker)
         own = digest(crops)
         same_video = [take for take in self._editor.profile.takes() if take.digest == own]
         if not new:
