@@ -26,9 +26,9 @@ Captions of free English speech, from anyone's lips. Imported from `{checkpoint}
 
 {ACCURACY}
 
-On LRS3 the authors report a word error rate of 19.1% for `LRS3_V_WER19.1`, which may include a
-separate language model, and 20.3% for `vsr_trlrs2lrs3vox2avsp_base.pth`. They search with a beam of
-40; this folder's beam is in its manifest. Expect more errors on less tidy video.
+On LRS3 the authors report a word error rate of 20.3% for `vsr_trlrs2lrs3vox2avsp_base.pth`. Their
+19.1% for `LRS3_V_WER19.1` needs a separate language model, which lipedge does not run. They search
+with a beam of 40; this folder's beam is in its manifest. Expect more errors on less tidy video.
 
 To measure it on clips of your own, list them in a table with the columns `path` and `text`:
 

@@ -1,5 +1,7 @@
 """Reads a checkpoint in either published layout, and its token list. It runs no code from them."""
 
+import json
+import logging
 import pickle
 import re
 import warnings
@@ -11,8 +13,11 @@ import torch
 from torch import Tensor
 
 from lipedge.files.text import read_text
+from lipedge.recognisers.imported.ctc import SPACE
 from lipedge_export.auto_avsr.network import AutoAvsr, Sizes
 from lipedge_export.errors import ImportModelError
+
+log = logging.getLogger(__name__)
 
 _WRAPPERS = ("state_dict", "model_state_dict", "model")  # keys under which trainers save weights
 _WRAPPER_PREFIX = re.compile(r"^((module|model)\.)+")
@@ -24,7 +29,7 @@ _OLD_PREFIXES = {
 }
 _STEM = "frontend.frontend3D.0.weight"
 _ZIP, _PICKLE = b"PK\x03\x04", b"\x80"
-_MAX_TOKEN_LIST_BYTES = 10_000_000
+_MAX_TEXT_BYTES = 10_000_000
 _BLANK, _END = "<blank>", "<eos>"
 
 
@@ -107,7 +112,43 @@ def _renamed(loaded: object, path: Path) -> dict[str, Tensor]:
         raise _needs_sound(path, "audio-visual")
     if "frontend.trunk.conv1.weight" in tensors and _STEM not in tensors:
         raise _needs_sound(path, "audio")
+    _check_settings(path, expected=any("encoder.frontend." in str(key) for key in loaded))
     return tensors
+
+
+def _check_settings(checkpoint: Path, *, expected: bool) -> None:
+    """The 2023 layout comes with settings that change the arithmetic, but no tensor's shape."""
+    files = (checkpoint.with_suffix(".json"), checkpoint.with_name("model.json"))
+    if (path := next(filter(Path.is_file, files), None)) is None:
+        if expected:
+            log.warning(
+                "there is no model.json beside %s, so it is taken to use the latest relative "
+                "positions. If its download has that file, put it there and import again.",
+                checkpoint,
+            )
+        return
+    try:
+        stored = json.loads(read_text(path, _MAX_TEXT_BYTES, ImportModelError))
+        settings = dict(stored[2] if isinstance(stored, list) else stored)  # after the two sizes
+    except (ValueError, TypeError, IndexError, RecursionError) as error:
+        raise ImportModelError(f"{path} does not hold the checkpoint's settings") from error
+    attention = settings.get("transformer_encoder_attn_layer_type")
+    positions = settings.get("rel_pos_type")
+    # The authors' code takes a missing `rel_pos_type` for the older kind.
+    if attention == "legacy_rel_mha" or positions == "legacy" or (attention and not positions):
+        cause = (
+            f"the older, legacy relative positions (its rel_pos_type is {positions or 'not set'})"
+        )
+    elif settings.get("zero_triu"):
+        cause = "zero_triu"
+    elif settings.get("relu_type", "swish") != "swish":
+        cause = "a relu_type other than swish"
+    else:
+        return
+    raise ImportModelError(
+        f"{path} says that the network uses {cause}, which lipedge does not run. "
+        "Use vsr_trlrs2lrs3vox2avsp_base.pth, from github.com/mpc001/auto_avsr."
+    )
 
 
 def _sizes(tensors: Mapping[str, Tensor]) -> Sizes:
@@ -169,7 +210,7 @@ def read_tokens(path: Path) -> list[str]:
 
     A line is a token and its number, as in `unigram5000_units.txt`, or the token alone.
     """
-    text = read_text(path, _MAX_TOKEN_LIST_BYTES, ImportModelError)
+    text = read_text(path, _MAX_TEXT_BYTES, ImportModelError)
     tokens = [_BLANK]
     for line_number, line in enumerate(text.splitlines(), 1):
         if not line.strip():
@@ -183,5 +224,5 @@ def read_tokens(path: Path) -> list[str]:
             raise ImportModelError(
                 f"{path}, line {line_number}: token {match[2]} is where token {len(tokens)} belongs"
             )
-        tokens.append(match[1])
+        tokens.append(SPACE if match[1] == "<space>" else match[1])
     return [*tokens, _END]

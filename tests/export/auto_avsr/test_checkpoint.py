@@ -1,5 +1,7 @@
 import io
+import json
 import zipfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -8,6 +10,7 @@ import pytest
 torch = pytest.importorskip("torch", reason="the train extra is not installed")
 
 from lipedge.core.errors import LipedgeError
+from lipedge.recognisers.imported.ctc import Token, spell
 from lipedge_export.auto_avsr.checkpoint import load_network, read_tokens
 from lipedge_export.auto_avsr.importer import import_auto_avsr
 from tests.auto_avsr import TOKENS, narrow_weights, write_tokens
@@ -44,6 +47,32 @@ def test_every_layout_gives_the_same_network(content, tmp_path):
     (tmp_path / "model.pth").write_bytes(content())
     loaded = load_network(tmp_path / "model.pth").state_dict()
     assert all(torch.equal(loaded[key], value) for key, value in WEIGHTS.items() if value.ndim)
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"rel_pos_type": "latest", "relu_type": "swish"}, None),
+        ({}, "legacy relative positions .its rel_pos_type is not set"),
+        ({"rel_pos_type": "legacy"}, "legacy relative positions"),
+        ({"rel_pos_type": "latest", "relu_type": "relu"}, "relu_type"),
+    ],
+)
+def test_settings_that_no_tensor_shows_are_read_from_model_json(settings, cause, tmp_path, caplog):
+    path = tmp_path / "model.pth"
+    path.write_bytes(saved({in_2023_layout(key): value for key, value in WEIGHTS.items()}))
+    load_network(path)
+    stored = [80, 41, {"transformer_encoder_attn_layer_type": "rel_mha"} | settings]
+    (tmp_path / "model.json").write_text(json.dumps(stored))
+    with pytest.raises(LipedgeError, match=cause) if cause else nullcontext():
+        load_network(path)
+    assert caplog.text.count("no model.json beside") == 1
+
+
+def test_a_space_token_separates_words(tmp_path):
+    (tmp_path / "tokens.txt").write_text("A 1\n<space> 2\nB 3\n")
+    words = spell([Token(n, 1.0, n) for n in (1, 2, 3)], read_tokens(tmp_path / "tokens.txt"))
+    assert [word.text for word in words] == ["A", "B"]
 
 
 class MakesAFile:
