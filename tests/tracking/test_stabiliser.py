@@ -41,9 +41,9 @@ def follow(shifts, *, rate=25, jitter=0.0, light=lambda index: 1.0):
 
 
 def test_jitter_is_calmed_and_landmarks_mostly_rest():
-    errors, asked = follow(np.zeros(450), jitter=0.3)
+    errors, asked = follow(np.zeros(200), jitter=0.3)
     assert np.diff(errors).std() < 0.05
-    assert np.diff(asked) == pytest.approx([200, 200], abs=1)
+    assert np.diff(asked) == pytest.approx([50, 50, 50], abs=1)
 
 
 @pytest.mark.parametrize("rate", [15, 60])

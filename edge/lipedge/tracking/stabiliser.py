@@ -10,14 +10,13 @@ from lipedge.core.frame import Floats, Frame
 from lipedge.core.geometry import Region
 from lipedge.tracking.patch import CELL, NOSE_CELLS, FacePatch
 
-# Landmarks are due when the nose has changed by more than a shift: by this share of its contrast,
-# this many seconds after the last ones. Under the second share, a correction is mostly jitter.
-_LANDMARKS_DUE = ((0.3, 0.0), (0.18, 1.99), (0.0, 7.99))
+_LANDMARK_SECONDS = 1.99  # between landmarks, while the nose only shifts
 _EASE_SECONDS = 0.5  # in which a small correction is made
 _LARGE = 0.08  # region widths or radians; a correction this large is made at once
 
 _MAX_SHIFT = 0.55  # cells; one linear step is not accurate further than this
 _MAX_STEPS = 4
+_MAX_RESIDUAL = 0.3  # of the nose's contrast; beyond it, the change is more than a shift
 _ALIKE = 0.6  # a correlation that the same nose keeps through a turn or a grimace
 
 
@@ -41,7 +40,7 @@ class MouthStabiliser:
         if (nose := self._nose) is None:
             return None
         patch, age = nose.find(frame), abs(frame.time - self._corrected_at)
-        if patch and not any(nose.change >= c and age >= seconds for c, seconds in _LANDMARKS_DUE):
+        if patch and not nose.changed and age < _LANDMARK_SECONDS:
             return self._eased(nose.mouth, frame.time), patch
         self._followed = nose.mouth if patch else None
         return None
@@ -93,7 +92,7 @@ class _NoseTemplate:
 
     def __init__(self, patch: FacePatch, mouth: Region) -> None:
         self.mouth = mouth  # where it was when the nose was last found
-        self.change = 0.0  # the share of its contrast that a shift did not explain
+        self.changed = False  # whether the nose had then done more than shift
         nose = patch.nose()
         slopes = [cv2.Sobel(nose, -1, *axis, scale=-1 / 8) for axis in ((1, 0), (0, 1))]
         basis = np.reshape([*slopes, nose], (3, -1))
@@ -116,7 +115,7 @@ class _NoseTemplate:
             mouth = mouth.moved(across / gain * cell, down / gain * cell)
             if math.hypot(across, down) < _MAX_SHIFT * gain:
                 self.mouth = mouth
-                self.change = math.sqrt(max(1 - explained / energy, 0))
+                self.changed = energy - explained > _MAX_RESIDUAL**2 * energy
                 return patch
         return None
 
