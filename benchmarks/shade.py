@@ -2,6 +2,7 @@
 
 Each kind of shade falls on every other sentence: on half of those for 0.2 to 1 s, and on the rest
 throughout. Such a sentence may be read or "not sure", but should not gain a wrong word.
+Rolling bands are also tried on the whole stream, as under a lamp that stays on.
 """
 
 import argparse
@@ -18,14 +19,16 @@ from tests.footage import DATA, events_of, mouth_in, pictures
 from tests.shade import ROLLING, SHADES
 
 
-def utterances_by_clip(reader, clips, shade):
+def utterances_by_clip(reader, clips, shade, *, always=False):
     rng, ends = np.random.default_rng(0), [0.0]
 
     def stream():
         for index, clip in enumerate(clips):
             frames = pictures(clip.path)
             ends.append(ends[-1] + len(frames) / 25)
-            if shade and index % 2 == 0:
+            if always:
+                frames = shade.over(frames)
+            elif shade and index % 2 == 0:
                 start = rng.integers(12, 46)
                 span = range(start, start + rng.integers(5, 26)) if index % 4 else None
                 frames = shade.over(frames, mouth_in(frames[start]).width, span)
@@ -68,6 +71,11 @@ def main():
             outcomes = list(map(outcome, clips, shaded, plain))
             print(f"{name}: {dict(Counter(outcomes[::2]))}")
             print(f"  the sentences after: {dict(Counter(outcomes[1::2]))}", flush=True)
+        for name, bands in ROLLING.items():
+            banded = utterances_by_clip(reader, clips, bands, always=True)
+            print(
+                f"{name}, always: {dict(Counter(map(outcome, clips, banded, plain)))}", flush=True
+            )
 
 
 if __name__ == "__main__":

@@ -10,11 +10,12 @@ CASES = {
     "but not a tie": ("turned_away", Reading(None, "a", 0.4, reason="too_close"), "too_close"),
     "and does not undo a sure one": ("turned_away", Reading("a", "a", 0.6), None),
     "an empty box explains stillness": ("no_face", Reading(None, None, 0.0), "no_face"),
-    "a dropout explains nothing": ("dropout", WEAK, "low_confidence"),
-    "a model must be surer after one": ("dropout", Reading("a", "a", 0.9), "partly_unseen"),
-    "and may be": ("dropout", Reading("a", "a", 0.98), None),
-    "a taught phrase need not": ("dropout", Reading("a", "a", 0.6, profile="me"), None),
-    "nor a caption": ("dropout", Reading("a", "a", 0.6, words=(Word("a", 0.6),)), None),
+    "a brief cover explains nothing": ("brief_cover", WEAK, "low_confidence"),
+    "a model must be surer after one": ("brief_cover", Reading("a", "a", 0.9), "partly_unseen"),
+    "and under bands": ("unsteady_light", Reading("a", "a", 0.9), "unsteady_light"),
+    "and may be": ("brief_cover", Reading("a", "a", 0.98), None),
+    "a taught phrase need not": ("brief_cover", Reading("a", "a", 0.6, profile="me"), None),
+    "nor a caption": ("brief_cover", Reading("a", "a", 0.6, words=(Word("a", 0.6),)), None),
 }
 
 

@@ -65,7 +65,7 @@ def test_box_beside_the_face_reports_no_face(cli, clip, tmp_path):
 
 
 def test_lips_that_the_network_does_not_know_are_still_read(data, tmp_path, monkeypatch):
-    monkeypatch.setattr(fixed, "_EMPTY", -np.inf)
+    monkeypatch.setattr(fixed, "_FOUND", -np.inf)
     take = data / "italian" / "p03" / "take1" / "00.mp4"
     with LipReader(
         profile=Profile.open(tmp_path / "a.lipedge", create=True), mouth="full"

@@ -24,7 +24,8 @@ class FaceStream:
         self._seen_at = began
         self.running = False  # whether the next crop may join the last one
         self.missing = True  # whether the mouth is unseen, and it is no mere dropout
-        self.bridged = False  # whether the last crop ended a dropout that was blended over
+        self.bridged = False  # whether the last crop ended a hidden stretch that was blended over
+        self._hidden = False  # in the last frame
         self.crop: Pixels | None = None  # of the last frame
 
     def push(self, crop: Pixels | None, time: float, *, hidden: bool = False) -> bool:
@@ -40,8 +41,8 @@ class FaceStream:
             self.running, self._seen_at = False, -math.inf
             self._resampler.reset()
             self._samples.clear()
-        resumes = self.running and self.crop is None and crop is not None
-        self.crop, self.bridged = crop, resumes and unseen > _HARMLESS
+        self.bridged = self.running and self._hidden and crop is not None and unseen > _HARMLESS
+        self.crop, self._hidden = crop, hidden
         self.missing = crop is None and (not self.running or unseen > _DROPOUT)
         if crop is not None:
             self.running, self._seen_at = True, time

@@ -7,7 +7,7 @@ from typing import Literal
 from lipedge.core.events import Reading, Reason
 from lipedge.recognisers.base import distrusted
 
-Hindrance = Literal["unsteady_light", "turned_away", "no_face", "dropout"]
+Hindrance = Literal["unsteady_light", "turned_away", "no_face", "brief_cover"]
 
 # Each of the first replaces any of the second, which would blame the speaker or say too little.
 _CAUSES: tuple[Literal["unsteady_light", "turned_away", "no_face"], ...] = (
@@ -24,8 +24,13 @@ _EXPLAINED: tuple[Reason, ...] = (
     "partly_unseen",
     "no_speech",
 )
-# A trained model fills in a short word that a dropout hid, and is nearly as sure of it as usual.
-_SURE_AFTER_DROPOUT = 0.94
+# A trained model fills in a short word that a passing hand or bands of light spoilt, and is nearly
+# as sure of it as usual. So its command then needs this confidence, or is refused for that reason.
+_SURE = 0.94
+_SPOILERS: dict[Hindrance, Reason] = {
+    "brief_cover": "partly_unseen",
+    "unsteady_light": "unsteady_light",
+}
 
 
 class Hindrances:
@@ -48,7 +53,8 @@ class Hindrances:
             return replace(
                 reading, reason=next((c for c in _CAUSES if c in during), reading.reason)
             )
-        command_of_a_model = reading.text and not reading.words and reading.profile is None
-        if command_of_a_model and "dropout" in during and reading.confidence < _SURE_AFTER_DROPOUT:
-            return distrusted(reading)
+        if reading.text and not reading.words and reading.profile is None:
+            for hindrance, reason in _SPOILERS.items():
+                if hindrance in during and reading.confidence < _SURE:
+                    return distrusted(reading, reason)
         return reading

@@ -178,7 +178,7 @@ class MouthStream:
 
     def _hindrance(self, face: TrackedFace | None) -> Hindrance | None:
         if face and self._streams[face.id].bridged:
-            return "dropout"
+            return "brief_cover"
         if self._bands.active:  # What is left of them may be why no mouth is seen.
             return "unsteady_light"
         if face and face.obstacle == "no_mouth":

@@ -13,7 +13,8 @@ from lipedge.tracking.patch import LIPS_COLUMNS, LIPS_ROWS, local_contrast, log_
 REGION_NEEDS_TRACKING = "a region limits where a face is tracked, so it needs the mouth `track`"
 _SEAT = 2.0  # the side of a seat, in faces
 
-_EMPTY = 0.5  # log odds that a box shows no mouth
+# Log odds that a box shows no mouth. A mouth is found under the first, and kept under the second.
+_FOUND, _KEPT = 1.5, 3.5
 _CHECK_SECONDS, _SEARCH_SECONDS = 0.4, 0.1  # between looks after one that saw a mouth, or none
 _EMPTY_SECONDS = 1.5  # since the last look that saw one, after which the box counts as empty
 
@@ -68,6 +69,7 @@ class FixedTracker:
         self._area = Area(box, "the mouth box")
         self._network = LipsNetwork("box")
         self._checked_at = self._seen_at = -math.inf
+        self._empty = True
 
     def set_region(self, region: Box | None) -> None:
         if region is not None:
@@ -79,14 +81,16 @@ class FixedTracker:
         if abs(time - self._checked_at) >= wait:
             self._checked_at = time
             grey = cut_grey(frame, box, LIPS_COLUMNS, LIPS_ROWS, samples=3)
-            if self._network.hidden(local_contrast(log_levels(grey))) < _EMPTY:
+            odds = self._network.hidden(local_contrast(log_levels(grey)))
+            if odds < (_FOUND if self._empty else _KEPT):
                 self._seen_at = time
-        empty = abs(self._checked_at - self._seen_at) > _EMPTY_SECONDS
-        return (TrackedFace(0, None, box, "no_mouth" if empty else None),)
+            self._empty = abs(time - self._seen_at) > _EMPTY_SECONDS
+        return (TrackedFace(0, None, box, "no_mouth" if self._empty else None),)
 
     def reset(self) -> None:
         self._area.reset()
         self._checked_at = self._seen_at = -math.inf
+        self._empty = True
 
     def close(self) -> None:
         self._network.close()

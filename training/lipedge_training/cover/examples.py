@@ -70,11 +70,13 @@ def box_example(speakers: Sequence[Speaker], dice: Dice, empty: bool) -> Floats:
     clip = _any_clip(speakers, dice)
     face = clip[dice.index(len(clip))]
     width = math.exp(dice.between(math.log(0.6), math.log(2.6)))
-    height, angle = width / dice.between(1, 2.2), dice.spread(0.22)
+    height, angle = width / dice.between(1, 2.2), dice.spread(0.33)
     if not empty:
-        x, y = view(dice.spread(0.12 * width), dice.spread(0.16 * height), width, height, angle)
+        x, y = view(dice.spread(0.13 * width), dice.spread(0.2 * height), width, height, angle)
         painting = paint_face(face, x, y, dice, dice)
         return _contrast(film(painting.grey, painting.skin, dice, dice))
+    if dice.chance(0.05):  # A picture of one colour has no contrast at all.
+        return _contrast(np.zeros((LIPS_ROWS, LIPS_COLUMNS), np.uint8))
     while True:
         left, down = dice.between(-2, 2), dice.between(-2, 1.5)
         if abs(left) > width / 2 + 0.3 or abs(down) > height / 2 + 0.25:
