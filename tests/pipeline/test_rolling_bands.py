@@ -38,6 +38,12 @@ def test_even_flicker_and_a_cut_are_no_bands():
     assert all(after is before for before, after in zip(film, filtered(film), strict=True))
 
 
+def test_black_frames_are_no_bands():
+    shelves = np.repeat(SCENE[:, :1], 160, axis=1)
+    film = [shelves] * 2 + [0 * shelves] * 4 + [shelves] * 30
+    assert all(after is before for before, after in zip(film, filtered(film), strict=True))
+
+
 @pytest.mark.parametrize(("corpus", "rate"), [("miracl", 15), ("italian", 25)])
 def test_lips_that_fill_the_picture_are_no_bands(data, corpus, rate):
     for clip in read_clips(data / corpus / "clips.csv")[::25]:

@@ -21,6 +21,7 @@ _LEAST_DEPTH = 0.003  # of the light: the mean change that all parts of a row sh
 _DOUBT = 0.15  # of the differences between a row's parts, which is taken off that change
 _FOLLOW_SECONDS = 0.5  # for which every frame is looked at, once bands were seen
 _SIGHTINGS = 3  # before anything is removed. One or two may be a jolt, or a cut in the video.
+_OTHER_SCENE = 0.7  # a change of the mean log level, as at a black frame
 _AVERAGED = 20  # frames whose mean stands for the scene without bands
 
 
@@ -52,6 +53,9 @@ class BandFilter:
         # so that they cannot keep step with the bands.
         self._looked_at, self._wait = time, min(abs(time - self._began), 0.7 + time % 0.6)
         change = levels - self._scene
+        if abs(change.mean()) > _OTHER_SCENE:
+            self._scene, self._frames, self._sightings = levels, 1, 0
+            return frame
         change = np.sort(change - change.mean(axis=1, keepdims=True), axis=2)
         rows, columns = _band_depths(change).tolist()
         if max(rows, columns) > _LEAST_DEPTH:
