@@ -6,22 +6,17 @@ The development cases use no clip of a `test` split, and other words than the re
 import itertools
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 
-from lipedge.control.learner import Learner
 from lipedge.crops.activity import RATE
-from lipedge.crops.features import CROP, DEFAULT_EMBEDDING, TRACKED_CROP, FeatureExtractor, stacked
+from lipedge.crops.features import CROP, TRACKED_CROP, FeatureExtractor, stacked
 from lipedge.crops.segmenter import segment_clip
 from lipedge.demo import DrawnSpeaker
 from lipedge.engines import engine_loader
 from lipedge.files.clips import Clip, read_clips
-from lipedge.models.folder import load_embedding
 from lipedge.pipeline.mouth_stream import MouthStream
-from lipedge.recognisers.phrases.reading import Observation
 from lipedge.sources import open_clip
-from lipedge.tools.evaluation.few_takes import scratch_profile
 from lipedge.tracking.choice import open_tracker, parse_mouth
 from tests.footage import DATA
 
@@ -274,16 +269,3 @@ def teach(case, profile):
         profile.add_values(slot, texts)
     for pattern in case.patterns:
         profile.add_pattern(pattern)
-
-
-def observed(case):
-    """The case's profile as a reader knows it, and each utterance lined up with it."""
-    embedding = load_embedding(DEFAULT_EMBEDDING)
-    open_extractor = partial(FeatureExtractor, engine_loader("cpu", 1), embedding)
-    with scratch_profile() as profile:
-        teach(case, profile)
-        with closing(Learner(profile, open_extractor)) as learner:
-            learnt = learner.wait()
-    with closing(open_extractor()) as extractor:
-        found = (segment_clip([extractor.clip(crops)]) for _, _, crops in case.said)
-        return learnt, [Observation(learnt.index, extractor, s.steps, s.speech) for s in found]

@@ -64,7 +64,11 @@ def write_video(
         stream = None
         for index, pixels in enumerate(frames):
             if stream is None:
-                x264 = {"crf": str(quality), "preset": "veryfast"}
+                x264 = {
+                    "crf": str(quality),
+                    "preset": "veryfast",
+                    "x264-params": "threads=1",
+                }
                 vp8 = {"deadline": "realtime", "threads": "1"}
                 options = {"libx264": x264, "libvpx": vp8}.get(codec, {})
                 stream = container.add_stream(codec, rate=rate, options=options)

@@ -39,7 +39,7 @@ class Camera(Source):
         self.beside = iter(DrawnSpeaker(seed + 1).script([math.inf])) if crowded else None
         self.light = 1.0
         self.unplugged = False
-        self._speaker = DrawnSpeaker(seed)
+        self._speaker = DrawnSpeaker(seed, variation=0.5)  # so that every saying is read
         self._script = self._speaker.script([math.inf])
         self._closed = threading.Event()
         self._hurry_until = 0.0
@@ -50,7 +50,7 @@ class Camera(Source):
         With no text, they do not move.
         """
         lines = self._script.lines
-        start = max(self._script.now + 0.5, lines[-1].end + 1.5 if lines else 0)
+        start = max(self._script.now + 0.5, lines[-1].end + 2.0 if lines else 0)
         if text:
             self._script.add(self._speaker.saying(text), start)
         end = lines[-1].end if text else start

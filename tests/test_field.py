@@ -108,7 +108,9 @@ def test_reason_says_that_the_head_turned(either, films):
     assert [reading.reason for reading in readings] == ["turned_away"] * 2
 
 
-def test_whoever_speaks_is_read_unless_a_region_names_the_seat(reader, films, grid_clips):
+def test_a_model_only_asks_among_several_faces_until_a_region_names_the_seat(
+    reader, films, grid_clips
+):
     def cabin(drivers, passengers):
         scene = np.full((400, 860, 3), 100, np.uint8)
         return [
@@ -118,7 +120,10 @@ def test_whoever_speaks_is_read_unless_a_region_names_the_seat(reader, films, gr
 
     driver, passenger = films[0], films[2]
     in_turn = cabin(driver + driver[-1:] * 75, passenger[:1] * 75 + passenger)
-    assert texts(events_of(reader, in_turn)) == [grid_clips[0].text, grid_clips[2].text]
+    heard = [event for event in events_of(reader, in_turn) if isinstance(event, Utterance)]
+    assert [(each.text, each.best, each.asks, each.reason) for each in heard] == [
+        (None, grid_clips[place].text, True, "several_faces") for place in (0, 2)
+    ]
     with LipReader(model="grid", region=(0, 0, 360, 400)) as seated:
         assert texts(events_of(seated, cabin(driver, passenger))) == [grid_clips[0].text]
 

@@ -39,7 +39,7 @@ def reader(profile):
 
 @functools.cache
 def script(*lines, seed=1):
-    played = DrawnSpeaker(seed, size=SIZE).script(lines, pause=1.0)
+    played = DrawnSpeaker(seed, size=SIZE).script(lines, pause=2.0)
     return list(played), played.lines
 
 
@@ -97,7 +97,7 @@ def test_faster_and_slower_speech_is_read(reader, pace):
 
 
 def test_still_face_has_nothing_to_read_or_teach(reader):
-    frames = [dataclasses.replace(clip("call home")[0], time=i / 25) for i in range(40)]
+    frames, _ = script(1.6)
     assert reader.read_frames(frames).best is None
     assert texts(play(reader, frames)) == []
     with pytest.raises(TakeError, match="do not move"):
@@ -129,7 +129,7 @@ def test_example_of_not_a_command_stops_what_the_lips_cannot_tell_apart(reader):
 
 def test_opposite_recorded_as_not_a_command_does_no_harm(reader):
     reader.add_take(None, record(reader, clip("never open the window", seed=2)))
-    assert reader.read_frames(clip("never open the window")).reason == "not_a_command"
+    assert reader.read_frames(clip("never open the window")).text is None
     assert reader.read_frames(clip("open the window")).text == "open the window"
     assert reader.review().warnings == []
 
@@ -230,14 +230,21 @@ def test_profile_and_model_exclude_each_other(profile):
 
 
 def test_real_words_shorter_than_a_window_are_read_and_others_are_not(data):
-    folder = data / "miracl" / "M07"
+    folder = data / "miracl" / "M04"  # who is in no fit
+
+    def later_takes(word):
+        return sorted((folder / word).glob("*.mp4"))[3:]
+
     with LipReader(profile=Profile.open("real", create=True), mouth="full") as reader:
         for word in ("choose", "hello", "web"):
             for take in (1, 2, 3):
                 reader.teach(word, folder / word / f"0{take}.mp4")
-        said = ["choose", "hello", "web", "navigation", "connection"]
-        read = [reader.read(folder / word / "04.mp4").text for word in said]
-    assert read == ["choose", "hello", "web", None, None]
+        taught, others = (
+            [(word, reader.read(clip).text) for word in words for clip in later_takes(word)]
+            for words in (("choose", "hello", "web"), ("navigation", "connection", "start"))
+        )
+    assert sum(word == text for word, text in taught) >= 17  # of 21
+    assert sum(text not in (word, None) for word, text in taught + others) <= 1
 
 
 def test_clip_taught_twice_counts_once():

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
         State,
         Stats,
         Utterance,
+        Wake,
         Word,
         to_json,
     )
@@ -37,6 +38,7 @@ __all__ = [
     "State",
     "Stats",
     "Utterance",
+    "Wake",
     "Word",
     "open_source",
     "to_json",

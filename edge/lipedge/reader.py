@@ -1,6 +1,5 @@
 """The reader that programs use."""
 
-import dataclasses
 import inspect
 import logging
 from collections.abc import Callable, Iterable, Iterator
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, get_type_hints
 
 from lipedge.control.active_profiles import ActiveProfiles
-from lipedge.control.commands import Hold, Release
+from lipedge.control.commands import Answer, Hold, Release
 from lipedge.control.controller import Controller
 from lipedge.control.teaching import TakePlan
 from lipedge.core.errors import ModelError, TakeError
@@ -21,8 +20,8 @@ from lipedge.crops.activity import RATE
 from lipedge.crops.features import CROP, TRACKED_CROP, FeatureExtractor
 from lipedge.engines import EngineLoader, engine_loader
 from lipedge.files.text import words_of
-from lipedge.models.folder import Model, load_embedding, load_model
-from lipedge.pipeline.hands_free import HandsFree
+from lipedge.models.folder import Model, calibration_of, load_embedding, load_model
+from lipedge.pipeline.dialogue import Dialogue, WakePhrase
 from lipedge.pipeline.mouth_stream import MouthStream
 from lipedge.pipeline.pipeline import Pipeline
 from lipedge.profiles import Profile, Profiles, open_profiles
@@ -30,7 +29,6 @@ from lipedge.recognisers.base import Recogniser
 from lipedge.recognisers.phrases.recogniser import PhraseRecogniser
 from lipedge.recognisers.phrases.review import Review
 from lipedge.recognisers.table import open_recogniser
-from lipedge.recognisers.utterance.base import SegmentRecogniser
 from lipedge.recognisers.utterance.custom import CustomAdapter, crop_of
 from lipedge.settings import PathLike, ReaderSettings
 from lipedge.sources import DEFAULT_FPS, Outage, Source, between, open_clip
@@ -83,19 +81,22 @@ class LipReader:
         end: float | None = None,
         fps: float = DEFAULT_FPS,
         rotate: int = 0,
+        addressed: bool = False,
     ) -> Reading:
         """Read a video or image folder that holds one utterance, between two times if given.
 
         Any stream under way is forgotten. `fps` is an image folder's rate. `rotate` turns the
-        picture clockwise by 90, 180 or 270 degrees.
+        picture clockwise by 90, 180 or 270 degrees. With `addressed`, it is judged as if it
+        followed the talk button.
         """
         with _frames_of(clip, start, end, fps, rotate) as (frames, name):
-            return self.read_frames(frames, name)
+            return self.read_frames(frames, name, addressed=addressed)
 
-    def read_frames(self, frames: Iterable[Frame], name: str = "the clip") -> Reading:
+    def read_frames(
+        self, frames: Iterable[Frame], name: str = "the clip", *, addressed: bool = False
+    ) -> Reading:
         """Like `read`, for frames of your own. `name` is for error messages."""
-        self.controller.learn()
-        return self.controller.pipeline.read(map(_checked_frame, frames), name)
+        return self.controller.read(map(_checked_frame, frames), name, addressed=addressed)
 
     def push(self, frame: Frame) -> list[Event]:
         """Take a stream's next frame, and return the events that it brings about."""
@@ -134,13 +135,18 @@ class LipReader:
     def release(self) -> None:
         self.controller.send(Release(), self)
 
+    def answer(self, yes: bool) -> None:
+        """Answer the open question, if there is one. A stream then gives the confirmed command."""
+        if question := self.controller.question:
+            self.controller.send(Answer(yes=bool(yes), question=question.id), self)
+
     @property
     def push_to_talk(self) -> bool:
-        return self.controller.pipeline.hands_free.push_to_talk
+        return self.controller.dialogue.push_to_talk
 
     @push_to_talk.setter
     def push_to_talk(self, wanted: bool) -> None:
-        self.controller.pipeline.hands_free.push_to_talk = wanted
+        self.controller.dialogue.push_to_talk = wanted
 
     @property
     def paused(self) -> bool:
@@ -230,8 +236,8 @@ class LipReader:
 
     def review(self) -> Review:
         """Which of the profile's phrases look alike, and which takes are bad."""
-        profiles = self._taught()
-        return profiles.named().learner.index().review(profiles.recogniser.threshold)
+        self._taught()
+        return self.controller.review()
 
     def close(self) -> None:
         self._parts.close()
@@ -263,7 +269,10 @@ def _open_controller(
     settings: ReaderSettings, engine: EngineLoader, model: Model | None, parts: ExitStack
 ) -> Controller:
     """Build the way of a frame. `parts` gets everything that must be closed."""
-    hands_free = HandsFree(settings.cooldown, settings.wake, settings.listen, settings.push_to_talk)
+    dialogue = Dialogue(
+        settings.cooldown, settings.listen, settings.push_to_talk, settings.sensitivity
+    )
+    dialogue.wake = None if settings.wake is None else WakePhrase(settings.wake)
     mouth, region = parse_mouth(settings.mouth), parse_region(settings.region)
     tracked = mouth == "track"
     recogniser: Recogniser
@@ -276,19 +285,18 @@ def _open_controller(
     else:
         size, rate = TRACKED_CROP if tracked else CROP, RATE
         opened = open_profiles(settings.profile)
-        open_extractor = partial(FeatureExtractor, engine, load_embedding(settings.embedding))
-        recogniser = PhraseRecogniser(open_extractor(), threshold_for(settings.sensitivity))
+        embedding = load_embedding(settings.embedding)
+        open_extractor = partial(FeatureExtractor, engine, embedding)
+        recogniser = PhraseRecogniser(open_extractor(), calibration_of(embedding))
     parts.callback(recogniser.close)
-    if isinstance(recogniser, SegmentRecogniser):
-        recogniser.hands_free = hands_free
     tracker = parts.enter_context(closing(open_tracker(mouth, settings.tracker, engine, region)))
-    pipeline = Pipeline(MouthStream(tracker, size, rate), recogniser, hands_free)
+    pipeline = Pipeline(MouthStream(tracker, size, rate), recogniser, dialogue)
     profiles = None
     if isinstance(recogniser, PhraseRecogniser):
         profiles = ActiveProfiles(
             opened, recogniser, open_extractor, tracked=tracked, wake=settings.wake
         )
-    controller = parts.enter_context(closing(Controller(pipeline, profiles, settings.sensitivity)))
+    controller = parts.enter_context(closing(Controller(pipeline, profiles, learns=settings.learn)))
     if profiles:
         profiles.poll()  # Last, or on one core learning would slow the loading above.
     return controller
@@ -297,12 +305,9 @@ def _open_controller(
 def _open_model_recogniser(
     model: Model, settings: ReaderSettings, engine: EngineLoader
 ) -> Recogniser:
-    threshold = threshold_for(settings.sensitivity, model.manifest.threshold)
-    manifest = model.manifest.model_copy(update={"threshold": threshold})
     grammar = settings.grammar if isinstance(settings.grammar, bool) else Path(settings.grammar)
     words = None if settings.words is None else Path(settings.words)
-    adjusted = dataclasses.replace(model, manifest=manifest)
-    return open_recogniser(adjusted, grammar, words, engine, settings.decoder)
+    return open_recogniser(model, grammar, words, engine, settings.decoder)
 
 
 def _checked_frame(frame: object) -> Frame:

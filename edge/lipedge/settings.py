@@ -15,11 +15,10 @@ from typing import Annotated, Any, get_args
 
 from lipedge.core.events import PixelBox
 from lipedge.core.sensitivity import SENSITIVITY
-from lipedge.crops.features import DEFAULT_EMBEDDING
 from lipedge.engines import engine_name
-from lipedge.models.folder import SHIPPED_MODELS
-from lipedge.pipeline.hands_free import COOLDOWN, LISTEN
-from lipedge.profiles import Profiles
+from lipedge.models.folder import DEFAULT_EMBEDDING, SHIPPED_MODELS
+from lipedge.pipeline.dialogue import COOLDOWN, LISTEN
+from lipedge.profiles import Profiles, phrase_key
 from lipedge.profiles.names import is_path
 from lipedge.recognisers.table import DecoderName
 from lipedge.recognisers.utterance.custom import CustomRecogniser
@@ -79,6 +78,11 @@ def parse_size(text: str) -> tuple[int, int]:
 def _check_topic(text: str) -> None:
     if not re.fullmatch(r"[\w.-]+(/[\w.-]+)*", text):
         raise ValueError("it takes letters, digits, _ . or -, with / between")
+
+
+def _check_words(text: str) -> None:
+    if not phrase_key(text):
+        raise ValueError(f"the wake phrase needs at least one word, not {text!r}")
 
 
 def _is_model_folder(text: str) -> bool:
@@ -203,7 +207,10 @@ class ReaderSettings:
         Option(Topic.HANDS_FREE, "Drop a command this soon after the last.", "SECONDS", min=0),
     ] = COOLDOWN
     wake: Annotated[
-        str | None, Option(Topic.HANDS_FREE, "Read a command only after this phrase.", "PHRASE")
+        str | None,
+        Option(
+            Topic.HANDS_FREE, "Read a command only after this phrase.", "PHRASE", check=_check_words
+        ),
     ] = None
     listen: Annotated[
         float, Option(Topic.HANDS_FREE, "How long the wake phrase lasts.", "SECONDS", min=0.1)
@@ -211,6 +218,10 @@ class ReaderSettings:
     push_to_talk: Annotated[
         bool, Option(Topic.HANDS_FREE, "Read only while the talk button is held.", negatable=True)
     ] = False
+    learn: Annotated[
+        bool,
+        Option(Topic.HANDS_FREE, 'Learn from the answers to "Did you mean ...?".', negatable=True),
+    ] = True
 
     def __post_init__(self) -> None:
         given = self.given()
@@ -233,6 +244,8 @@ class ReaderSettings:
 @dataclass(frozen=True, kw_only=True, repr=False)  # A URL may hold a password.
 class Settings(ReaderSettings):
     """The reader's settings, and those that only commands have."""
+
+    typed: frozenset[str] = frozenset()  # the options that were on the command line
 
     no_grammar: Annotated[
         bool,

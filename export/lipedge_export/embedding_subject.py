@@ -7,19 +7,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from lipedge.control.learner import Learner
+from lipedge.control.learner import learn_now
 from lipedge.control.takes import clip_take
 from lipedge.core.errors import NoFaceError, SourceError, TakeError
-from lipedge.core.events import Reading
-from lipedge.core.sensitivity import USUAL_THRESHOLD
+from lipedge.core.events import NO_SPEECH, Reading
 from lipedge.crops.activity import RATE
-from lipedge.crops.features import FeatureExtractor, stacked
+from lipedge.crops.features import FeatureExtractor
 from lipedge.engines import EngineLoader
-from lipedge.models.folder import EmbeddingManifest, Model, Precision
+from lipedge.models.folder import EmbeddingManifest, Model, Precision, calibration_of
 from lipedge.profiles import Profile
 from lipedge.profiles.cache import remove_orphans
-from lipedge.recognisers.base import NOTHING
-from lipedge.recognisers.phrases.learnt import LearntProfile
+from lipedge.recognisers.phrases.index import LearntProfile
 from lipedge.recognisers.phrases.recogniser import PhraseRecogniser
 from lipedge_calibration.cropper import Cropper
 from lipedge_calibration.recordings import CalibrationClip, CalibrationSet, split_for_teaching
@@ -42,16 +40,16 @@ class EmbeddingSubject:
     def reading(self, load: EngineLoader) -> Iterator[Read]:
         extractor = FeatureExtractor(load, self._model)
         learn = functools.cache(functools.partial(self._learn, load, extractor))
-        with closing(PhraseRecogniser(extractor, USUAL_THRESHOLD)) as recogniser:
+        with closing(PhraseRecogniser(extractor, calibration_of(self._model))) as recogniser:
 
             def read(clip: CalibrationClip) -> Reading:
                 runs = self._cropper.runs(clip)
                 if clip.taught_takes:
                     recogniser.use([learn(clip.taught_takes)])
-                    return recogniser.read(runs)
+                    return recogniser.read(runs).reading()
                 for run in filter(None, runs):
-                    extractor.encoded(extractor.clip(stacked(run)), slice(None))
-                return NOTHING
+                    extractor.encoded(extractor.run(run), slice(None))
+                return NO_SPEECH
 
             yield read
 
@@ -73,7 +71,6 @@ class EmbeddingSubject:
                     profile.add_take(take.text, crops, rate=RATE, tracked=self._cropper.tracks)
                 except (SourceError, NoFaceError, TakeError) as error:
                     log.debug("not taught: %s", error)
-            with closing(Learner(profile, lambda: FeatureExtractor(load, self._model))) as learner:
-                learnt = learner.wait()
+            learnt = learn_now(profile, lambda: FeatureExtractor(load, self._model))
         remove_orphans()
         return learnt

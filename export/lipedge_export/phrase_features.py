@@ -11,7 +11,16 @@ import onnx
 import onnx.parser
 from numpy.typing import NDArray
 
-from lipedge.crops.features import CROP, DELAY, FLOW_GRID, SHAPE_BINS, SHAPE_GRID, features_graph
+from lipedge.crops.features import (
+    CROP,
+    DELAY,
+    FLOW_GRID,
+    FLOW_SIZE,
+    SHAPE_BINS,
+    SHAPE_GRID,
+    SHAPE_SIZE,
+    features_graph,
+)
 from lipedge.crops.window import WINDOW_FRAMES
 from lipedge.tracking.tflite_to_onnx import IR_VERSION, OPSET
 
@@ -140,8 +149,8 @@ def build() -> onnx.ModelProto:
             frames=WINDOW_FRAMES,
             height=CROP.height,
             width=CROP.width,
-            flow=FLOW_GRID[0] * FLOW_GRID[1],
-            shape=SHAPE_BINS * SHAPE_GRID[0] * SHAPE_GRID[1] // 2,
+            flow=FLOW_SIZE,
+            shape=SHAPE_SIZE,
         )
     )
     for name, values in _filters().items():

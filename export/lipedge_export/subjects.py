@@ -8,9 +8,9 @@ from typing import Protocol
 
 import cv2
 
-from lipedge.core.events import Reading
+from lipedge.core.events import NO_SPEECH, Reading
 from lipedge.crops.activity import RATE
-from lipedge.crops.features import CROP, FeatureExtractor, features_graph, stacked
+from lipedge.crops.features import CROP, FeatureExtractor, features_graph
 from lipedge.engines import EngineLoader
 from lipedge.models.folder import (
     CARD_FILE,
@@ -21,7 +21,6 @@ from lipedge.models.folder import (
     write_manifest,
 )
 from lipedge.pipeline.mouth_stream import MouthStream
-from lipedge.recognisers.base import NOTHING
 from lipedge.recognisers.table import open_recogniser
 from lipedge.tracking.models import precision_of, write_index
 from lipedge.tracking.onnx_tracker import DETECTOR_FILE, MESH_FILE, OnnxTracker
@@ -68,7 +67,7 @@ class ModelSubject:
     @contextmanager
     def reading(self, load: EngineLoader) -> Iterator[Read]:
         with closing(open_recogniser(self._model, True, None, load)) as recogniser:
-            yield lambda clip: recogniser.read(self._cropper.runs(clip))
+            yield lambda clip: recogniser.read(self._cropper.runs(clip)).reading()
 
     def brightness(self, clip: CalibrationClip) -> float:
         return self._cropper.brightness(clip)
@@ -118,7 +117,7 @@ class TrackerSubject:
 
             def read(clip: CalibrationClip) -> Reading:
                 runs = mouths.read_clip(clip.frames(), clip.name)
-                return recogniser.read(runs) if recogniser else NOTHING
+                return recogniser.read(runs).reading() if recogniser else NO_SPEECH
 
             yield read
 
@@ -149,8 +148,8 @@ class PhraseSubject:
 
             def read(clip: CalibrationClip) -> Reading:
                 for run in filter(None, self._cropper.runs(clip)):
-                    extractor.clip(stacked(run))
-                return NOTHING
+                    extractor.run(run)
+                return NO_SPEECH
 
             yield read
 

@@ -20,7 +20,9 @@ def test_a_line_and_a_json_object_give_the_same_command(line, fields):
 
 @pytest.mark.parametrize("line", ["", "pause now", "profile", "hold", "delete_profile anna"])
 def test_a_line_can_send_only_the_documented_commands(line):
-    with pytest.raises(CommandError, match="none of pause, resume, press, release, profile NAME"):
+    with pytest.raises(
+        CommandError, match=r"none of pause, resume, press, release, yes, no, .*profile NAME"
+    ):
         parse_line(line)
 
 

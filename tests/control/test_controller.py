@@ -10,9 +10,10 @@ from lipedge.control import commands, controller, teaching
 from lipedge.control.controller import REHEARSAL_GRACE
 from lipedge.control.top_up import NearMisses
 from lipedge.core.errors import TakeError
+from lipedge.core.events import UtteranceStamper
 from lipedge.pipeline import clock
 from lipedge.profiles import list_profiles, profile_path
-from lipedge.recognisers.base import Spoken
+from lipedge.recognisers.base import Hypothesis
 from tests.drawn import BOX, PHRASES, Played, hear, obey, script, states, texts, utterances
 from tests.waiting import PATIENCE
 
@@ -254,8 +255,8 @@ def test_near_misses_bring_an_offer_that_a_new_take_ends(reader, anna):
     profiles.wait()
 
     def miss(text, confidence):
-        reading = Reading(None, text, confidence, profile="anna")
-        misses.note(Spoken(reading, 0, 1, phrases={text: anna.phrase(text).id}), profiles.learnt)
+        said = UtteranceStamper().stamp(Reading(None, text, confidence, profile="anna"), 0, 1, 1, 0)
+        misses.note(said, Hypothesis(text, phrases=(anna.phrase(text).id,)), profiles.learnt)
 
     def offered():
         return [phrase.text for phrase in misses.offer.phrases] if misses.offer else []
@@ -271,17 +272,17 @@ def test_near_misses_bring_an_offer_that_a_new_take_ends(reader, anna):
     assert offered() == ["call home"]
 
 
-@pytest.mark.parametrize(("slot", "offered"), [("what", PHRASES[1:2]), (None, PHRASES[:2])])
-def test_a_patterns_near_misses_offer_the_parts_that_were_not_clear(reader, anna, slot, offered):
+def test_a_patterns_near_misses_offer_its_parts(anna):
     anna.add_values("what", ["lights on"])
     anna.add_pattern("call home {what}")
-    profiles, misses = reader.controller.taught(), NearMisses()
-    profiles.wait()
-    why = {"reason": "missing_slot" if slot else None, "missing_slot": slot}
-    reading = Reading(None, "call home lights on", 0.3, profile="anna", **why)
-    for _ in range(3):
-        misses.note(Spoken(reading, 0, 1), profiles.learnt)
-    assert [phrase.text for phrase in misses.offer.phrases] == offered
+    with LipReader(profile=anna, mouth=BOX) as reader:
+        profiles, misses = reader.controller.taught(), NearMisses()
+        profiles.wait()
+        reading = Reading(None, "call home lights on", 0.3, profile="anna")
+        best = Hypothesis(reading.best, phrases=tuple(anna.phrase(t).id for t in PHRASES[:2]))
+        for _ in range(3):
+            misses.note(UtteranceStamper().stamp(reading, 0, 1, 1, 0), best, profiles.learnt)
+    assert [phrase.text for phrase in misses.offer.phrases] == PHRASES[:2]
 
 
 def test_a_programs_own_recogniser_gets_each_utterance():

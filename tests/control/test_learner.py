@@ -65,7 +65,7 @@ def test_a_removed_phrase_is_not_obeyed_while_the_rest_is_learnt_again(learning,
     reader.controller.learn()
     learning.clear()
     anna.remove_phrase("call home")
-    heard = texts(reader.stream(Played(script("call home", "lights on")[0], live=True)))
+    heard = texts(reader.stream(Played(script("call home", 2.0, "lights on")[0], live=True)))
     learning.set()
     assert heard == [None, "lights on"]
 

@@ -3,7 +3,7 @@ import pytest
 
 from lipedge.crops.activity import STILL
 from lipedge.crops.cuts import CutDetector
-from lipedge.crops.features import FeatureExtractor
+from lipedge.crops.features import FeatureExtractor, FeatureStream
 from lipedge.crops.resample import Sample
 from lipedge.demo import DrawnSpeaker
 from lipedge.engines import engine_loader
@@ -49,7 +49,8 @@ def test_a_cut_is_no_movement_in_a_stream_and_loses_no_step(joined):
     stream, _ = joined
     extractor = FeatureExtractor(engine_loader("cpu", 1))
     samples = [Sample(crop=crop, time=place / 25) for place, crop in enumerate(stream)]
-    steps = [step for sample in samples for step in extractor.push(sample)] + extractor.flush()
+    live = FeatureStream(extractor)
+    steps = [step for sample in samples for step in live.push(sample)] + live.flush()
     assert [step.time for step in steps] == [sample.time for sample in samples]
     assert max(step.activity for step in steps) < 2 * STILL
     assert max(step.activity for step in extractor.clip(stream)) > 10 * STILL

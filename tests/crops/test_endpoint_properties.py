@@ -71,7 +71,8 @@ def test_segments_are_unbroken_apart_prompt_and_bounded(levels, seed, end_silenc
     assert steps == sorted(set(steps))
     for segment, ended in found:
         times = [each.time for each in segment.steps]
-        assert times == list(range(times[0], ended + 1))
+        assert times == list(range(times[0], times[-1] + 1))
+        assert 0 <= ended - times[-1] <= 4
         assert len(times) <= (phrases.MAX_UTTERANCE + 1) * RATE
 
 

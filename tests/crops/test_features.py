@@ -10,6 +10,7 @@ from lipedge.crops.activity import STILL
 from lipedge.crops.features import (
     FLOW_GRID,
     FeatureExtractor,
+    FeatureStream,
     activity_of,
     conformed,
     features_graph,
@@ -17,7 +18,7 @@ from lipedge.crops.features import (
 from lipedge.crops.resample import Sample
 from lipedge.engines import engine_loader
 from lipedge.models.folder import load_embedding
-from lipedge.recognisers.phrases.framing import CropOffset, face_of, find_offset
+from lipedge.recognisers.phrases.framing import CropOffset, appearance_of, find_offset
 from lipedge_export.phrase_features import build
 
 SKIN = cv2.GaussianBlur(np.random.default_rng(0).uniform(0, 255, (48, 72)), (0, 0), 2)
@@ -78,8 +79,11 @@ def test_mirrored_picture_gives_the_same_features(extractor):
 @pytest.mark.parametrize("frames", [1, 2, 3, 4, 10])
 def test_stream_is_described_as_a_clip_is(extractor, frames):
     crops = moving(jaw, frames)
-    pushed = [m for i, crop in enumerate(crops) for m in extractor.push(Sample(crop, i / 25))]
-    streamed, whole = pushed + extractor.flush(), extractor.clip(crops)
+    stream = FeatureStream(extractor)
+    pushed = [
+        m for i, crop in enumerate(crops) for m in stream.push(Sample(np.float32(crop), i / 25))
+    ]
+    streamed, whole = pushed + stream.flush(), extractor.clip(crops)
     assert [m.time for m in streamed] == [m.time for m in whole]
     assert np.array_equal([m.flow for m in streamed], [m.flow for m in whole])
     learnt = (
@@ -90,8 +94,10 @@ def test_stream_is_described_as_a_clip_is(extractor, frames):
 
 def test_encoder_rests_while_the_lips_are_still(extractor):
     crops = np.concatenate([moving(lambda row: 0.0), moving(jaw)])
-    steps = [m for i, crop in enumerate(crops) for m in extractor.push(Sample(crop, i / 25))]
-    extractor.reset()
+    stream = FeatureStream(extractor)
+    steps = [
+        m for i, crop in enumerate(crops) for m in stream.push(Sample(np.float32(crop), i / 25))
+    ]
     assert [step.learnt is None for step in steps[:8] + steps[12:]] == [True] * 8 + [False] * 5
 
 
@@ -103,11 +109,13 @@ def test_embedding_for_other_crops_is_refused():
 
 
 def test_offset_is_found_for_the_same_face_only():
-    taught = face_of(SKIN)
-    pose = find_offset(face_of(CropOffset(across=-6, down=4).undo(SKIN) / 5), taught)
-    assert (pose.across, pose.down, pose.scale) == pytest.approx((6, -4, 1), abs=0.1)
+    taught = appearance_of([SKIN])
+    pose = find_offset(
+        appearance_of([CropOffset(across=-6 / 72, down=4 / 72).undo(SKIN) / 5]), taught
+    )
+    assert (72 * pose.across, 72 * pose.down, pose.scale) == pytest.approx((6, -4, 1), abs=0.1)
     assert find_offset(taught, taught) is None
-    assert find_offset(face_of(SKIN[::-1].copy()), taught) is None
+    assert find_offset(appearance_of([SKIN[::-1]]), taught) is None
 
 
 def test_take_stored_at_another_size_and_rate_is_brought_to_ours():

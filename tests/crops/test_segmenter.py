@@ -16,7 +16,7 @@ def segments(activity, usual=0.2, end_silence=0.4):
     pushed = [
         segmenter.push(SimpleNamespace(time=i / 25, activity=a)) for i, a in enumerate(activity)
     ]
-    return [segment for segment in (*pushed, segmenter.flush()) if segment]
+    return [segment for segment in (*pushed, segmenter.finish()) if segment]
 
 
 @given(st.lists(st.integers(20, 200), min_size=1, max_size=5), st.floats(0, 0.02))
@@ -50,11 +50,10 @@ def test_speech_that_resumes_just_before_the_end_silence_is_not_cut_at_its_first
     assert len(segments(PHRASE + [0] * 7 + [0.3, 0.3, 0.0, 0.0, 0.3] + PHRASE)) == 1
 
 
-@pytest.mark.parametrize(
-    ("before", "gap", "follows"), [(PHRASE, 15, True), (PHRASE, 30, False), ([0.3] * 3, 15, False)]
-)
-def test_a_segment_knows_whether_a_word_came_just_before(before, gap, follows):
-    assert segments([0] * 30 + before + [0] * gap + PHRASE)[-1].follows_speech == follows
+@pytest.mark.parametrize(("before", "since"), [(PHRASE, 0.6), ([0.3] * 3, np.inf)])
+def test_a_segment_knows_when_a_word_before_it_ended(before, since):
+    last = segments([0] * 30 + before + [0] * 15 + PHRASE)[-1]
+    assert last.start - last.speech_before == pytest.approx(since, abs=0.15)
 
 
 @pytest.mark.parametrize("usual", [0.2, None])

@@ -13,7 +13,7 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "car.py"
 
 def test_car_acts_once_on_a_fresh_command_and_on_nothing_else(broker, taught, cli, tmp_path):
     taught.set_intent(PHRASES[1], "window.open", {"which": "left"})
-    script = DrawnSpeaker(seed=1).script(["buy me a muffin", PHRASES[1]])
+    script = DrawnSpeaker(seed=1).script(["buy me a muffin", 1.0, PHRASES[1]])
     write_video(tmp_path / "drive.mp4", (frame.pixels for frame in script))
     (tmp_path / "car.toml").write_text(
         f'source = "drive.mp4"\nprofile = "anna"\nmqtt = "{broker.url}"\nname = "car"\n'

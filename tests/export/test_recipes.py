@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from lipedge.cli.export_source import open_export_source
+from lipedge.cli.export import open_export_source
 from lipedge.models.folder import load_model
 from lipedge_calibration.recordings import drawn
 from lipedge_export.convert import ExportSettings, export

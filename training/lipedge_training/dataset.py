@@ -26,9 +26,11 @@ log = logging.getLogger(__name__)
 
 # Every source file that a crop depends on. A change to one makes the cached crops stale.
 _CROP_CODE = (
-    *("sources/*.py", "tracking/*.py"),
-    *(f"core/{name}.py" for name in ("frame", "crop", "region", "resample")),
-    *(f"core/{name}.py" for name in ("mouth_stream", "waking", "active_speaker")),
+    "sources/*.py",
+    "tracking/*.py",
+    "pipeline/*_stream.py",
+    "pipeline/rolling_bands.py",
+    "crops/resample.py",
 )
 _MISSING_CROPS = 2  # a first or last word may lack this many, before its clip is left out
 _FACELESS_START = 10  # this many clips without a face before any with one: the corpus has none

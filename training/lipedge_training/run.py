@@ -166,4 +166,4 @@ def _finish(job: Job, corpus: Corpus, recipe: Recipe, progress: Progress) -> Rep
 
 def _read(recipe: Recipe, model: Model, clips: Sequence[Sequence[Sample]]) -> list[Reading]:
     with closing(open_recogniser(model, True, None, recipe.engines())) as recogniser:
-        return [recogniser.read([samples]) for samples in clips]
+        return [recogniser.read([samples]).reading() for samples in clips]

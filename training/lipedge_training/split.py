@@ -40,6 +40,12 @@ def split_clips(clips: Sequence[Clip], by: ValidateBy, seed: int) -> tuple[list[
     return [c for c in training if c not in held], [c for c in training if c in held]
 
 
+def calibration_speakers(clips: Sequence[Clip]) -> set[str]:
+    """About a quarter of the named speakers, but never the one with the most clips."""
+    counts = Counter(clip.speaker for clip in clips if clip.speaker)
+    return {speaker for speaker, _ in counts.most_common()[1::4]}
+
+
 def _by_speaker(clips: Sequence[Clip], seed: int) -> set[Clip]:
     if not all(clip.speaker for clip in clips):
         raise DatasetError("to validate by speaker, every training clip needs a `speaker`")

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from lipedge.core.errors import DatasetError
 from lipedge.core.frame import Floats
 from lipedge.core.geometry import CropSize
-from lipedge.crops.motion import Motion
+from lipedge.crops.features import FeatureExtractor
 from lipedge.crops.segmenter import segment_clip
 from lipedge.engines import engine_loader
 from lipedge_training.augment import augment_for_strangers
@@ -28,13 +28,14 @@ _PATIENCE = (0.4, 1.0)  # seconds: the least, and the most
 
 def trimmed(corpus: Corpus) -> Corpus:
     """With each example's speech where the runtime would find it."""
-    with closing(Motion(engine_loader("cpu"), corpus.rate)) as motion:
+    with closing(FeatureExtractor(engine_loader("cpu"))) as extractor:
 
         def trim(example: Example) -> Example:
-            found = segment_clip([motion.clip(corpus.samples(corpus.as_read(example)))])
+            samples = corpus.samples(corpus.as_read(example))
+            found = segment_clip([extractor.run(samples, corpus.rate)])
             if found is None:
                 return example
-            span = motion.span(found.speech, 0.0, len(example.crops))
+            span = found.span_of(samples[0].time, corpus.rate, len(example.crops))
             speech = span.start, span.stop
             return dataclasses.replace(example, speech=speech, movement=found.speech)
 

@@ -15,10 +15,9 @@ from typer.core import TyperGroup
 from lipedge.cli import options
 from lipedge.cli.export import parse_engine
 from lipedge.cli.output import print_json, stderr, stdout
-from lipedge.crops.features import DEFAULT_EMBEDDING
 from lipedge.files.atomic import write_whole
 from lipedge.files.clips import in_split, read_clips
-from lipedge.models.folder import Precision
+from lipedge.models.folder import DEFAULT_EMBEDDING, Precision
 from lipedge.sources import DEFAULT_FPS
 from lipedge.tools.bench import tables, trace
 from lipedge.tools.bench.baseline import TOLERANCE, Baseline, BaselineResult

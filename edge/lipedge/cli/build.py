@@ -10,11 +10,11 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from lipedge.cli.export import open_export_source, parse_engine
 from lipedge.cli.output import stderr, stdout
 from lipedge.core.errors import EngineError
-from lipedge.crops.features import DEFAULT_EMBEDDING
 from lipedge.engines import engine_loader
 from lipedge.engines.choice import start_accelerator
 from lipedge.engines.parity import Accelerator, Verdict, drift_fault
 from lipedge.engines.tensorrt.backend import TensorRtBackend
+from lipedge.models.folder import DEFAULT_EMBEDDING
 
 
 def command(

@@ -40,17 +40,24 @@ Config = Annotated[
 ]
 
 
+def typed_options(context: typer.Context, names: Collection[str]) -> frozenset[str]:
+    return frozenset(name for name in names if _source(context, name) == "COMMANDLINE")
+
+
 def overridden(context: typer.Context, names: Collection[str]) -> set[str]:
     """The file's options that cannot go with a typed one, as its `profile` with --model."""
-    sources = {name: getattr(context.get_parameter_source(name), "name", None) for name in names}
-    typed = [name for name in names if sources[name] == "COMMANDLINE"]
+    typed = typed_options(context, names)
     return {
         name
         for name in names
         for other in typed
-        if sources[name] == "DEFAULT_MAP"
+        if _source(context, name) == "DEFAULT_MAP"
         and (other in OPTIONS[name].excludes or name in OPTIONS[other].excludes)
     }
+
+
+def _source(context: typer.Context, name: str) -> str | None:
+    return getattr(context.get_parameter_source(name), "name", None)
 
 
 def _defaults(path: Path, options: dict[Any, Any], context: typer.Context) -> dict[str, object]:

@@ -19,7 +19,6 @@ from lipedge.files.clips import Clip, in_split, of_speaker, read_clips
 from lipedge.models.folder import SentenceManifest
 from lipedge.reader import LipReader
 from lipedge.recognisers.sentence.recogniser import choose_grammar
-from lipedge.recognisers.utterance.base import SegmentRecogniser
 from lipedge.settings import Settings, Topic
 from lipedge.tools.evaluation.few_takes import Plan, plan_few_takes, scratch_profile
 from lipedge.tools.evaluation.labels import SlotsOf, grammar_slots, pattern_slots
@@ -100,6 +99,7 @@ def command(
         ),
     ] = False,
     *,
+    addressed: options.Addressed = False,
     few: FewTakes,
     settings: Settings,
 ) -> None:
@@ -119,8 +119,12 @@ def command(
         plans = plan_few_takes(clips, few.takes, read_from=few.read_from, half=few.half)
 
     # The cooldown is 0 here unless one is given, which is not the default of `Settings`.
-    hands_free = settings.cooldown or settings.of(Topic.HANDS_FREE).keys() - {"cooldown"}
+    hands_free = settings.cooldown or settings.of(Topic.HANDS_FREE).keys() - {"cooldown", "learn"}
     stream = bool(stream or rows_only or hands_free)
+    if addressed and stream:
+        raise typer.BadParameter(
+            "in a stream, use --push-to-talk or --wake", param_hint="--addressed"
+        )
     fps, rotate, json = settings.fps, settings.rotate, settings.json
     # What these rules let through depends on earlier answers, so other sensitivities are unknown.
     with_rules = bool(settings.wake or settings.cooldown)
@@ -131,13 +135,10 @@ def command(
             reader = parts.enter_context(options.open_reader(settings, profile))
             findings.failed += _teach(reader, plan.teach, fps, rotate)
             options.require_takes(reader)
-            if isinstance(recogniser := reader.controller.pipeline.recogniser, SegmentRecogniser):
-                recogniser.twitch_seconds = 0  # A higher sensitivity might take one for a command.
             played = with_gaps(plan.read, rows) if stream and not rows_only else plan.read
             shown = _progress(played, f"Reading {plan.speaker}", quiet=json)
-            trials: Iterable[Trial] = (read_joined if stream else read_each)(
-                reader, shown, fps, rotate
-            )
+            read = read_joined if stream else partial(read_each, addressed=addressed)
+            trials: Iterable[Trial] = read(reader, shown, fps, rotate)
             for trial in trials:
                 print_trial(findings.add(trial), json=json)
             slots_of = _slots_of(reader, settings)

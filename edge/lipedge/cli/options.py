@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from lipedge.cli.config import overridden
+from lipedge.cli.config import overridden, typed_options
 from lipedge.profiles import Profile, ProfileError
 from lipedge.reader import LipReader
 from lipedge.settings import OPTIONS, SettingError, Settings, Topic
@@ -38,7 +38,7 @@ def with_settings(
         dropped = overridden(typer_context, values)
         given = {n: v for n, v in values.items() if v not in (None, []) and n not in dropped}
         with usage_errors():
-            return Settings(**given)
+            return Settings(**given, typed=typed_options(typer_context, values))
 
     parameters = [
         inspect.Parameter(
@@ -159,4 +159,8 @@ Region = Annotated[str | None, _typer_option("region")]
 Tracker = Annotated[TrackerName, _typer_option("tracker")]
 Fps = Annotated[float, _typer_option("fps")]
 Rotate = Annotated[int, _typer_option("rotate")]
+Addressed = Annotated[
+    bool,
+    typer.Option("--addressed", help="Judge each clip as if it followed the talk button."),
+]
 Json = Annotated[bool, _typer_option("json")]

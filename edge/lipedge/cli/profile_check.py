@@ -3,6 +3,7 @@
 import shlex
 from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 
 import typer
 
@@ -11,10 +12,11 @@ from lipedge.cli.output import print_json, stdout
 from lipedge.cli.profile_display import Which, count, describe_missing, summary, table_of
 from lipedge.control.learner import learn_now
 from lipedge.core.sensitivity import SENSITIVITY, threshold_for
-from lipedge.crops.features import DEFAULT_EMBEDDING
+from lipedge.crops.features import FeatureExtractor
 from lipedge.engines import engine_loader
+from lipedge.models.folder import DEFAULT_EMBEDDING, calibration_of, load_embedding
 from lipedge.profiles import DEFAULT_PROFILE, Contents, DamagedTakeError, Profile
-from lipedge.recognisers.phrases.review import Review
+from lipedge.recognisers.phrases.review import Review, review_profile
 
 
 def check(
@@ -28,8 +30,10 @@ def check(
     for take in profile.takes():
         with suppress(DamagedTakeError):  # It is then among the damaged takes.
             profile.crops(take.id)
-    index = learn_now(profile, engine_loader("cpu", 1), embedding)
-    review, contents = index.review(threshold_for(sensitivity)), profile.contents()
+    encoder = load_embedding(embedding)
+    learnt = learn_now(profile, partial(FeatureExtractor, engine_loader("cpu", 1), encoder))
+    review = review_profile(learnt, calibration_of(encoder), threshold_for(sensitivity))
+    contents = profile.contents()
     damaged, missing = contents.damaged_takes, contents.missing()
     if json:
         faults = {"damaged_takes": damaged, "missing": [phrase.text for phrase in missing]}

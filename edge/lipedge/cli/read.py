@@ -8,7 +8,7 @@ from lipedge.cli import options
 from lipedge.cli.output import describe, print_error, print_json, stderr, stdout
 from lipedge.core.errors import LipedgeError
 from lipedge.core.events import to_json
-from lipedge.core.reasons import explain
+from lipedge.core.reasons import explain, question_about
 from lipedge.settings import Settings, Topic
 from lipedge.sources import without_secrets
 
@@ -17,6 +17,7 @@ from lipedge.sources import without_secrets
 def command(
     files: Annotated[list[str], typer.Argument(metavar="FILE", help="Videos or image folders.")],
     *,
+    addressed: options.Addressed = False,
     settings: Settings,
 ) -> None:
     """Read clips that hold one utterance each."""
@@ -25,7 +26,9 @@ def command(
         options.require_takes(reader)
         for path in files:
             try:
-                reading = reader.read(path, fps=settings.fps, rotate=settings.rotate)
+                reading = reader.read(
+                    path, fps=settings.fps, rotate=settings.rotate, addressed=addressed
+                )
             except LipedgeError as error:
                 failed = True
                 print_error(error)
@@ -39,4 +42,6 @@ def command(
                 stdout.print(name + describe(reading.text))
                 if explanation := explain(reading):
                     stderr.print(f"  {' '.join(explanation)}", style="dim")
+                if reading.asks and reading.best:
+                    stderr.print(f"  {question_about(reading.best)}", style="dim")
     raise typer.Exit(int(failed))

@@ -16,6 +16,7 @@ from lipedge.cli.teach_display import teach_command
 from lipedge.control.choices import ChoiceStore
 from lipedge.control.controller import Output
 from lipedge.core.events import Event, State, Stats
+from lipedge.outputs.keys import answering_by_key, has_keyboard
 from lipedge.outputs.mqtt.broker import Broker, MqttError, parse_broker
 from lipedge.outputs.subtitles import SubtitleWriter
 from lipedge.outputs.terminal import Style, Terminal
@@ -41,8 +42,8 @@ def command(*, config: Config = None, settings: Settings) -> None:
 
         # Each output is a context manager, with an `after_frame` that never waits.
         outputs: list[Output] = []
-        if frames.live and (serving or broker):
-            choices = ChoiceStore(controller, settings.model)
+        if frames.live:
+            choices = ChoiceStore(controller, settings.model, settings.typed)
             (choices.forget if settings.forget_choices else choices.restore)()
             outputs.append(choices)
         if is_file:
@@ -70,8 +71,16 @@ def command(*, config: Config = None, settings: Settings) -> None:
             outputs.append(parts.enter_context(subtitle_writer))
         style = _style(json=settings.json, quiet=settings.quiet)
         teach = None if from_page or is_file else partial(teach_command, settings)
+        if keys := frames.live and style != "quiet" and has_keyboard():
+            parts.enter_context(answering_by_key(controller))
         terminal = Terminal(
-            controller, stdout, stderr, style=style, live=frames.live, teach_command=teach
+            controller,
+            stdout,
+            stderr,
+            style=style,
+            live=frames.live,
+            teach_command=teach,
+            keys=keys,
         )
         outputs.append(parts.enter_context(terminal))
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib.util
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,8 +11,8 @@ import typer
 
 from lipedge.cli import options
 from lipedge.cli.output import stdout
-from lipedge.core.errors import GrammarError, LipedgeError, ModelError
-from lipedge.files.clips import read_clips
+from lipedge.core.errors import DatasetError, GrammarError, LipedgeError, ModelError
+from lipedge.files.clips import Clip, of_speaker, read_clips
 from lipedge.files.text import read_text, words_of
 from lipedge.models.folder import Preset
 from lipedge.sources import DEFAULT_FPS
@@ -26,7 +27,9 @@ from lipedge_training.settings import (
     Shape,
     defaults,
 )
-from lipedge_training.split import ValidateBy, split_clips
+from lipedge_training.split import ValidateBy, calibration_speakers, split_clips
+
+log = logging.getLogger(__name__)
 
 command = typer.Typer(no_args_is_help=True, help="Train a model on a clips.csv.")
 
@@ -128,13 +131,23 @@ def letters(
     _train(run, LettersShape(), {"preset": preset, "units": units})
 
 
+def _tables(help: str) -> Any:
+    return typer.Option(metavar="CLIPS.CSV", help=f"{help} Repeat it for more.")
+
+
 @command.command()
 def embedding(
-    data: Annotated[
-        list[Path],
-        typer.Option(metavar="CLIPS.CSV", help="The labelled clips. Repeat it for more."),
-    ],
     output: _Output,
+    data: Annotated[list[Path] | None, _tables("The labelled clips to train on.")] = None,
+    calibrate_on: Annotated[
+        list[Path] | None, _tables("Other people's repeated phrases, to fit the confidence on.")
+    ] = None,
+    calibrate_on_mouths: Annotated[
+        list[Path] | None, _tables("Likewise, for video that shows only the mouth.")
+    ] = None,
+    leave_out: Annotated[
+        list[str] | None, typer.Option(metavar="SPEAKER", help="Use no clip of this speaker.")
+    ] = None,
     epochs: Annotated[int, typer.Option(min=1, help="Passes over the clips.")] = EMBEDDING.epochs,
     seed: _Seed = 0,
     mouth: options.Mouth = "track",
@@ -144,19 +157,46 @@ def embedding(
     credit: _Credit = "",
     cache: _Cache = None,
 ) -> None:
-    """Train the lip encoder that taught phrases are compared by."""
+    """Train the lip encoder that taught phrases are compared by, and fit its confidence.
+
+    With no table to calibrate on, some speakers of --data are held out for that. With no --data,
+    the encoder that is in the output folder is calibrated again.
+    """
+    given = [(path, mouth) for path in calibrate_on or ()]
+    given += [(path, "full") for path in calibrate_on_mouths or ()]
+    if not data and not given:
+        raise typer.BadParameter("give clips to train on, or --calibrate-on", param_hint="--data")
+    tables = {path: read_clips(path) for path in (*(data or ()), *dict(given))}
+    for speaker in leave_out or ():
+        of_speaker([clip for clips in tables.values() for clip in clips], speaker)
+
+    def usable(path: Path) -> list[Clip]:
+        kept = (clip for clip in tables[path] if clip.speaker not in (leave_out or ()))
+        return [clip for clip in kept if clip.split != "test"]
+
     # Single clips are held out, because a whole take may be all that there is of one face.
-    clips = [dataclasses.replace(clip, take="") for table in data for clip in read_clips(table)]
-    training, validation = split_clips(clips, "take", seed)
+    clips = [dataclasses.replace(clip, take="") for path in data or () for clip in usable(path)]
+    held = set() if given else calibration_speakers(clips)
+    split = data and split_clips([clip for clip in clips if clip.speaker not in held], "take", seed)
     _require_torch()
+    from lipedge_training.embedding.calibrate import Cropping, Table, calibrate
     from lipedge_training.embedding.run import EmbeddingJob, train_embedding
 
-    settings = dataclasses.replace(EMBEDDING, epochs=epochs, seed=seed)
-    job = EmbeddingJob(
-        training, validation, output, settings, mouth, tracker, fps, cache, credit, rotate
-    )
-    if train_embedding(job) is not None:
-        stdout.print(f"The encoder is in {output}. Use it with --embedding {output}.")
+    if split:
+        settings = dataclasses.replace(EMBEDDING, epochs=epochs, seed=seed)
+        job = EmbeddingJob(*split, output, settings, mouth, tracker, fps, cache, credit, rotate)
+        if train_embedding(job) is None:
+            return
+    others = [(usable(path), shown) for path, shown in given]
+    others = others or [([clip for clip in clips if clip.speaker in held], mouth)]
+    try:
+        spoken = [Table([clip for clip in each if clip.text], shown) for each, shown in others]
+        calibrate(output, spoken, Cropping(tracker, fps, rotate, cache))
+    except DatasetError as error:
+        if given:
+            raise
+        log.warning("the encoder has no calibration of its own: %s", error)
+    stdout.print(f"The encoder is in {output}. Use it with --embedding {output}.")
 
 
 def _require_torch() -> None:

@@ -12,10 +12,11 @@ from pathlib import Path
 from lipedge.control.commands import CommandError, Edit, RemovePhrase
 from lipedge.control.editor import ProfileEditor
 from lipedge.control.learner import Learner
+from lipedge.crops.activity import RATE
 from lipedge.crops.features import FeatureExtractor
+from lipedge.pipeline.dialogue import Answered, WakePhrase
 from lipedge.profiles import (
     DEFAULT_PROFILE,
-    Phrase,
     Profile,
     ProfileError,
     copy_profile,
@@ -25,7 +26,7 @@ from lipedge.profiles import (
     profile_path,
     rename_profile,
 )
-from lipedge.recognisers.phrases.learnt import LearntProfile
+from lipedge.recognisers.phrases.index import LearntProfile
 from lipedge.recognisers.phrases.recogniser import PhraseRecogniser
 
 log = logging.getLogger(__name__)
@@ -38,8 +39,9 @@ _RECORDING_INTERVAL = 10  # frames between them; no more than the silence that e
 
 
 class ActiveProfile:
-    def __init__(self, profile: Profile, learner: Learner, editor: ProfileEditor) -> None:
-        self.profile, self.learner, self.editor = profile, learner, editor
+    def __init__(self, profile: Profile, learner: Learner, *, tracked: bool) -> None:
+        self.profile, self.learner, self._tracked = profile, learner, tracked
+        self.editor = ProfileEditor(profile, tracked=tracked)
         self.problem: str | None = None  # why its file cannot be read; it holds no path or phrase
 
     def edit(self, command: Edit) -> object:
@@ -47,6 +49,18 @@ class ActiveProfile:
         if isinstance(command, RemovePhrase) and wake and wake.id == command.phrase:
             raise CommandError("that is the wake phrase, and nothing could be read without it")
         return self.editor.apply(command)
+
+    def learn(self, answered: Answered) -> None:
+        """Each part of a confirmed command becomes a take. A no does not say which was wrong."""
+        crops, parts = answered.heard.crops, answered.command.parts
+        if crops is None or (len(parts) > 1 and not answered.yes):
+            return
+        try:
+            for phrase, span in parts:
+                said = crops[span] if len(parts) > 1 else crops
+                self.profile.learn(phrase, said, yes=answered.yes, rate=RATE, tracked=self._tracked)
+        except ProfileError as error:
+            log.warning("nothing was learnt from that answer: %s", error)
 
     def check_file(self) -> None:
         """Update `problem`. A learner that cannot read its file holds no phrases."""
@@ -78,7 +92,7 @@ class ActiveProfiles:
     ) -> None:
         self.recogniser = recogniser
         self.folder = ProfileFolder(profiles)
-        self.wake = wake  # as it was named when it was chosen
+        self.wake = wake  # as it was named when chosen. None: each profile's own. "": none.
         self.retired: deque[ActiveProfile] = deque()
         self._open_extractor = open_extractor
         self._tracked = tracked
@@ -95,6 +109,13 @@ class ActiveProfiles:
     @property
     def problem(self) -> str | None:
         return next((member.problem for member in self.members if member.problem), None)
+
+    @property
+    def wake_phrase(self) -> WakePhrase | None:
+        """If it has no `phrases`, no active profile has it any more."""
+        own = {each.name: each.wake for each in self.learnt if each.wake}
+        text = next((phrase.text for phrase in own.values()), self.wake)
+        return WakePhrase(text, {name: each.id for name, each in own.items()}) if text else None
 
     def named(self, name: str | None = None) -> ActiveProfile:
         """By default the first."""
@@ -118,15 +139,13 @@ class ActiveProfiles:
             member.learner.wait(None if seconds is None else max(seconds - spent, 0.0))
             member.check_file()
 
-    def set_wake(self, text: str | None) -> None:
+    def set_wake(self, text: str) -> None:
+        """With "", there is no wake phrase, even if a profile has its own."""
         members = self.members
-        phrases: Sequence[Phrase | None] = [None] * len(members)
-        if text is not None:
-            phrases = [member.profile.phrase_once_called(text) for member in members]
-            if not all(phrase and phrase.takes for phrase in phrases):
-                raise CommandError("record that phrase first, or nothing could wake the reader")
-        for member, phrase in zip(members, phrases, strict=True):
-            member.learner.set_wake(phrase)
+        if text and not all(each.profile.phrase_once_called(text).takes for each in members):
+            raise CommandError("record that phrase first, or nothing could wake the reader")
+        for member in members:
+            member.learner.set_wake(text)
         self.wake = text
 
     def use(self, profiles: Sequence[Profile]) -> None:
@@ -140,7 +159,7 @@ class ActiveProfiles:
 
     def create(self, name: str) -> None:
         profile = Profile.open(self.folder.free_path(name), create=True)
-        if self.wake is not None:
+        if self.wake:
             profile.add_phrase(self.wake)
         self.use([profile])
 
@@ -181,7 +200,7 @@ class ActiveProfiles:
             raise ProfileError("two of the profiles have one name. Rename one of them.")
         wake = self.wake
         for profile in profiles:
-            if wake is not None and not profile.phrase_once_called(wake).takes:
+            if wake and not profile.phrase_once_called(wake).takes:
                 log.warning(
                     "the wake phrase has no takes in %s yet, so it cannot wake", profile.name
                 )
@@ -190,8 +209,7 @@ class ActiveProfiles:
             for profile in profiles:
                 learner = Learner(profile, self._open_extractor, tracked=self._tracked, wake=wake)
                 opened.callback(learner.close)
-                editor = ProfileEditor(profile, tracked=self._tracked)
-                members.append(ActiveProfile(profile, learner, editor))
+                members.append(ActiveProfile(profile, learner, tracked=self._tracked))
             opened.pop_all()
         return tuple(members)
 

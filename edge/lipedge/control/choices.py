@@ -3,7 +3,7 @@
 import json
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,117 +18,185 @@ from lipedge.profiles import Profile, profiles_folder
 
 log = logging.getLogger(__name__)
 
+_FILE = "choices.json"
+_GATES = ("paused", "push_to_talk", "wake", "region")  # the choices that keep commands out
+_OPTIONS = {"profiles": "profile", "learns": "learn"}  # where an option has another name
+
 _Pixels = Annotated[int, Field(gt=0)]
 
 
-class SavedChoices(BaseModel):
+class Choices(BaseModel):
+    """Only the fields that are set count."""
+
     model_config = ConfigDict(frozen=True)
 
-    paused: bool
-    push_to_talk: bool
-    profiles: tuple[Path, ...]
-    wake: str | None
-    sensitivity: float
-    region: PixelBox | None
+    paused: bool = False
+    push_to_talk: bool = False
+    profiles: tuple[Path, ...] = ()
+    wake: str | None = None
+    sensitivity: float = 0.5
+    region: PixelBox | None = None
     picture: tuple[_Pixels, _Pixels] | None = None  # the width and height that the region is for
+    learns: bool = True
+
+
+class _Saved(BaseModel):
+    chosen: Choices = Choices()
+    given: Choices = Choices()  # what the settings said when each was chosen
+
+    def updated(self, chosen: dict[str, Any], given: dict[str, Any]) -> "_Saved":
+        return _Saved(
+            chosen=self.chosen.model_copy(update=chosen), given=self.given.model_copy(update=given)
+        )
 
 
 class ChoiceStore:
-    """Restores the choices made under these settings, and then saves each change.
+    """Restores the earlier choices, and then saves each change.
 
-    A start with other settings has a file of its own, so what is typed always wins.
+    An option that is `typed` on the command line wins over a choice. So does a value in the
+    settings file that has changed since the choice was made.
     """
 
-    def __init__(self, controller: Controller, model: str | os.PathLike[str] | None) -> None:
-        self._controller = controller
-        self._given = self._saved = self._now()
-        settings = json.dumps([model and os.fspath(model), self._given.model_dump(mode="json")])
-        self._path = profiles_folder() / ".choices" / f"{sha256(settings.encode())[:16]}.json"
-        self._region: SavedChoices | None = None  # waits for a frame, to learn the picture's size
+    def __init__(
+        self,
+        controller: Controller,
+        model: str | os.PathLike[str] | None = None,
+        typed: Collection[str] = (),
+    ) -> None:
+        self._controller, self._model, self._typed = controller, model, typed
+        self._folder = profiles_folder() / ".choices"
+        self._given = self._last = self._now()
+        self._saved = _Saved()
+        self._region: Choices | None = None  # waits for a frame, to learn the picture's size
         self._picture: tuple[int, int] | None = None
 
     def restore(self) -> None:
         try:
-            saved = SavedChoices.model_validate_json(self._path.read_bytes())
-        except FileNotFoundError:
-            return
+            self._saved = self._load()
         except (OSError, ValidationError):
-            log.warning("cannot read %s, so the choices made on the page are forgotten", self._path)
-            return
-        controller, given, notes = self._controller, self._given, []
-        if saved.profiles != given.profiles and self._use_profiles(saved.profiles):
-            notes.append(f"the profile {', '.join(path.stem for path in saved.profiles)}")
-        if saved.paused:
-            controller.paused = True
-            notes.append("paused")
-        if saved.push_to_talk != given.push_to_talk:
-            controller.pipeline.hands_free.push_to_talk = saved.push_to_talk
-            notes.append("push to talk" if saved.push_to_talk else "hands-free")
-        if saved.wake != given.wake:
-            try:
-                controller.use_wake(saved.wake)
-                notes.append("a wake phrase" if saved.wake else "no wake phrase")
-            except LipedgeError as error:
-                controller.paused = True  # Without its wake phrase, it would obey at any time.
-                log.warning("cannot use the wake phrase chosen earlier, so paused: %s", error)
-        if saved.sensitivity != given.sensitivity:
-            _try_to_restore(controller.set_sensitivity, saved.sensitivity)
-            notes.append(f"sensitivity {saved.sensitivity:g}")
-        if saved.region != given.region:
-            self._region = saved
-            notes.append("a region" if saved.region else "no region")
-        self._saved = self._now()
+            self._pause(f"cannot read the choices in {self._folder}")
+        chosen, then, notes = self._saved.chosen, self._saved.given, []
+        for name, given in self._given.items():
+            typed = _OPTIONS.get(name, name) in self._typed
+            # A gate stays when its option is left out. It yields only to another value for it.
+            changed = getattr(then, name) != given and (name not in _GATES or bool(given))
+            wanted = name in chosen.model_fields_set and getattr(chosen, name) != given
+            if wanted and not typed and not changed and (note := self._apply(name, chosen)):
+                notes.append(note)
+        self._last = self._now()
         if notes:
             log.info("As chosen earlier: %s. --forget-choices undoes that.", "; ".join(notes))
 
     def forget(self) -> None:
-        self._path.unlink(missing_ok=True)
+        for path in self._folder.glob("*.json"):
+            path.unlink(missing_ok=True)
 
     def after_frame(self, events: Sequence[Event]) -> None:
         frame = self._controller.latest
         if isinstance(frame, Frame):
             self._picture = frame.size
             if self._region is not None:
-                _try_to_restore(self._controller.set_region, _scaled(self._region, frame.size))
-                self._region = None
-        if (now := self._now()) == self._saved:
+                self._restore_region(_scaled(self._region, frame.size))
+        if (now := self._now()) == self._last:
             return
-        self._saved = now
-        waiting = self._region
-        region, picture = (
-            (waiting.region, waiting.picture) if waiting else (now.region, self._picture)
-        )
-        kept = {"region": region, "picture": picture}
-        self._controller.disk.submit(self._save, now.model_copy(update=kept))
+        changes = {name: value for name, value in now.items() if value != self._last[name]}
+        given = {name: self._given[name] for name in changes}
+        picture = {"picture": self._picture} if "region" in changes else {}
+        self._last, self._saved = now, self._saved.updated(changes | picture, given)
+        self._controller.disk.submit(self._save, self._saved)
 
-    def _now(self) -> SavedChoices:
-        controller, hands_free = self._controller, self._controller.pipeline.hands_free
-        members = controller.profiles.members if controller.profiles else ()
-        return SavedChoices.model_construct(
-            paused=controller.paused,
-            push_to_talk=hands_free.push_to_talk,
-            profiles=tuple(member.profile.path for member in members),
-            wake=hands_free.wake,
-            sensitivity=controller.sensitivity,
-            region=controller.region,
-        )
+    def _now(self) -> dict[str, Any]:
+        controller, profiles = self._controller, self._controller.profiles
+        return {
+            "profiles": tuple(each.profile.path for each in profiles.members) if profiles else (),
+            "paused": controller.paused,
+            "push_to_talk": controller.dialogue.push_to_talk,
+            "wake": profiles.wake if profiles else controller.wake,
+            "sensitivity": controller.sensitivity,
+            "region": controller.region,
+            "learns": controller.learns,
+        }
 
-    def _use_profiles(self, paths: Sequence[Path]) -> bool:
+    def _apply(self, name: str, chosen: Choices) -> str | None:
+        """Return a few words that describe the choice, if it could be restored."""
+        controller = self._controller
         try:
-            self._controller.use_profiles([Profile.open(path) for path in paths])
+            match name:
+                case "profiles" if controller.profiles:
+                    controller.use_profiles([Profile.open(path) for path in chosen.profiles])
+                    return f"the profile {', '.join(path.stem for path in chosen.profiles)}"
+                case "paused":
+                    controller.paused = True
+                    return "paused"
+                case "push_to_talk":
+                    controller.dialogue.push_to_talk = chosen.push_to_talk
+                    return "push to talk" if chosen.push_to_talk else "hands-free"
+                case "wake" if chosen.wake or controller.profiles:
+                    controller.use_wake(chosen.wake or "")
+                    return "a wake phrase" if chosen.wake else "no wake phrase"
+                case "sensitivity":
+                    controller.set_sensitivity(chosen.sensitivity)
+                    return f"sensitivity {chosen.sensitivity:g}"
+                case "region":
+                    self._region = chosen
+                    return "a region" if chosen.region else "no region"
+                case "learns":
+                    controller.learns = chosen.learns
+                    return "learning" if chosen.learns else "no learning"
         except LipedgeError as error:
-            log.warning("cannot use the profile that was chosen earlier: %s", error)
-            return False
-        return True
+            if name == "wake":
+                self._pause(f"cannot use the wake phrase that was chosen earlier ({error})")
+            else:
+                log.warning(
+                    "cannot use the %s that was chosen earlier: %s", _OPTIONS.get(name, name), error
+                )
+        return None
 
-    def _save(self, choices: SavedChoices) -> None:
+    def _restore_region(self, region: PixelBox | None) -> None:
+        self._region = None
         try:
-            write_whole(self._path, choices.model_dump_json().encode())
+            self._controller.set_region(region)
+        except LipedgeError as error:
+            self._pause(f"cannot use the region that was chosen earlier ({error})")
+        self._last |= {"region": self._controller.region, "paused": self._controller.paused}
+
+    def _pause(self, cause: str) -> None:
+        """Without its gate, the reader would obey at any time."""
+        self._controller.paused = True
+        log.warning("%s, so lipedge is paused. Resume it, or use --forget-choices.", cause)
+
+    def _load(self) -> _Saved:
+        if (path := self._folder / _FILE).exists():
+            return _Saved.model_validate_json(path.read_bytes())
+        return self._migrated()
+
+    def _migrated(self) -> _Saved:
+        """Release 0.2.0 kept every value, in a file that was named after the settings."""
+        given = Choices(**self._given).model_dump(mode="json", exclude={"learns"})
+        settings = json.dumps([self._model and os.fspath(self._model), given])
+        own = self._folder / f"{sha256(settings.encode())[:16]}.json"
+        files = sorted(self._folder.glob("*.json"), key=lambda p: (p == own, p.stat().st_mtime))
+        if not files:
+            return _Saved()
+        values = dict(Choices.model_validate_json(files[-1].read_bytes()))
+        if files[-1] == own:
+            chosen = {
+                name: values[name] for name, was in self._given.items() if values[name] != was
+            }
+            chosen.pop("learns", None)
+        else:
+            chosen = {name: values[name] for name in _GATES if values[name]}
+        given = {name: self._given[name] for name in chosen}
+        return _Saved().updated(chosen | {"picture": values["picture"]}, given)
+
+    def _save(self, saved: _Saved) -> None:
+        try:
+            write_whole(self._folder / _FILE, saved.model_dump_json(exclude_unset=True).encode())
         except OSError as error:
             log.warning("that choice will not outlast a restart: %s", error)
 
 
-def _scaled(saved: SavedChoices, size: tuple[int, int]) -> PixelBox | None:
+def _scaled(saved: Choices, size: tuple[int, int]) -> PixelBox | None:
     if saved.region is None or saved.picture is None:
         return saved.region
     (x, y, width, height), (was_wide, was_high) = saved.region, saved.picture
@@ -139,10 +207,3 @@ def _scaled(saved: SavedChoices, size: tuple[int, int]) -> PixelBox | None:
         width * wide // was_wide,
         height * high // was_high,
     )
-
-
-def _try_to_restore(setter: Callable[[Any], None], value: object) -> None:
-    try:
-        setter(value)
-    except LipedgeError as error:
-        log.warning("cannot restore a choice made earlier: %s", error)

@@ -68,6 +68,28 @@ class Release(Command):
     line = "release"
 
 
+class Answer(Command):
+    """Answer the open question."""
+
+    yes: bool
+    question: str | None = None  # the id of the utterance that asked, so that no other is answered
+    text: str | None = None  # which of its choices was meant; by default the first
+
+
+class Yes(Command):
+    line = "yes"
+
+
+class No(Command):
+    line = "no"
+
+
+class SetLearning(Command):
+    """Whether the answers to questions are learnt from."""
+
+    on: bool
+
+
 class Rehearse(Command):
     """Nothing is read while any sender has this on, so that practising a command is safe."""
 

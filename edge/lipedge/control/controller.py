@@ -1,5 +1,6 @@
 """The one owner of a reader's live state, and the only loop over a source."""
 
+import logging
 import math
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -25,16 +26,20 @@ from lipedge.control.teaching import (
 )
 from lipedge.control.top_up import NearMisses, TopUp
 from lipedge.core.errors import EngineError, TakeError
-from lipedge.core.events import Event, PixelBox, Stats, Utterance
+from lipedge.core.events import Event, PixelBox, Reading, Stats, Utterance
 from lipedge.core.frame import Frame, Pixels
-from lipedge.core.sensitivity import SENSITIVITY, threshold_for
+from lipedge.core.sensitivity import threshold_for
+from lipedge.pipeline import dialogue
 from lipedge.pipeline.pipeline import Pipeline, Result
 from lipedge.pipeline.tracking_status import TrackingStatus
 from lipedge.profiles import Profile
-from lipedge.recognisers.phrases.learnt import LearntProfile
+from lipedge.recognisers.phrases.index import LearntProfile
+from lipedge.recognisers.phrases.review import Review, review_profile
 from lipedge.sources import Outage, Source
 from lipedge.tracking.choice import parse_region
 from lipedge.tracking.fixed import seat_around
+
+log = logging.getLogger(__name__)
 
 # All in seconds.
 MAX_PRESS = 30.0  # A sender that dies with the button down must not leave the reader listening.
@@ -47,6 +52,15 @@ _Saved = TypeVar("_Saved")
 class Output(Protocol):
     def after_frame(self, events: Sequence[Event]) -> None:
         """Also called a few times a second while the camera is lost. It must never wait."""
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """The open question, "Did you mean ...?"."""
+
+    id: str  # of the utterance that asked
+    choices: tuple[str, ...]  # one text, or two that were too close
+    addressed: bool  # Only then may it be spoken, or shown to others.
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,21 +79,20 @@ class Status:
     ignored: int  # utterances that came while asleep
     take: TakeProgress | None
     top_up: TopUp | None
+    question: Question | None
+    learns: bool  # from the answers to questions
 
 
 class Controller:
     """One thread drives it. Any thread may `send` commands and read the properties."""
 
     def __init__(
-        self,
-        pipeline: Pipeline,
-        profiles: ActiveProfiles | None = None,
-        sensitivity: float = SENSITIVITY,
+        self, pipeline: Pipeline, profiles: ActiveProfiles | None = None, *, learns: bool = True
     ) -> None:
-        self.pipeline = pipeline
+        self.pipeline, self.dialogue = pipeline, pipeline.dialogue
         self.profiles = profiles
         self.paused = False
-        self.sensitivity = sensitivity
+        self.learns = learns
         self.disk = ThreadPoolExecutor(1, "lipedge-disk")  # for all that a frame must not wait for
         self.teaching = Teaching(self.disk)
         self.history = History()
@@ -90,6 +103,8 @@ class Controller:
         self._queue = CommandQueue()
         self._poller = ProfilePoller(self.disk)
         self._button_presses, self._rehearsals = _ExpiringSet(), _ExpiringSet()
+        self._just_pressed = False  # since the last frame, however briefly
+        self._wake_lost = False
         self._near_misses = NearMisses()
         # The profiles, and their indexes, that the recogniser is using.
         self._members: tuple[ActiveProfile, ...] = profiles.members if profiles else ()
@@ -106,11 +121,10 @@ class Controller:
 
     @property
     def status(self) -> Status:
-        hands_free = self.pipeline.hands_free
         learnt = self.profiles.learnt if self.profiles else ()
         return Status(
-            paused=self.paused,
-            push_to_talk=hands_free.push_to_talk,
+            paused=self.paused or self._wake_lost,
+            push_to_talk=self.dialogue.push_to_talk,
             wake=self.wake,
             sensitivity=self.sensitivity,
             region=self.region,
@@ -118,17 +132,29 @@ class Controller:
             learning=not all(each.current for each in learnt),
             pressed_by=self._button_presses.members,
             rehearsing=self._rehearsals.members,
-            ignored=hands_free.ignored,
+            ignored=self.pipeline.ignored,
             take=self.teaching.progress,
             top_up=self._near_misses.offer,
+            question=self.question,
+            learns=self.learns,
         )
 
     @property
+    def sensitivity(self) -> float:
+        return self.dialogue.sensitivity
+
+    @property
     def wake(self) -> str | None:
-        if self.profiles is None:
-            return self.pipeline.hands_free.wake
-        phrase = self.profiles.learnt[0].wake
-        return phrase.text if phrase else self.profiles.wake
+        """With several profiles that each have their own, the first one's."""
+        wake = self.profiles.wake_phrase if self.profiles else self.dialogue.wake
+        return wake.text if wake else None
+
+    @property
+    def question(self) -> Question | None:
+        if (asking := self.pipeline.question) is None:
+            return None
+        choices = tuple(each.text for each in asking.choices)
+        return Question(self.pipeline.question_id or "", choices, asking.addressed)
 
     @property
     def region(self) -> PixelBox | None:
@@ -175,11 +201,27 @@ class Controller:
         return self._record(self.pipeline.push(frame, take))
 
     def flush(self) -> list[Event]:
+        self._queue.run(self._obey)
         if not self.pipeline.clock.live and not self.pipeline.paused and not self.teaching.active:
             self.learn()
         result = self.pipeline.flush()
         self._poller.reset()
         return self._record(result)
+
+    def read(self, frames: Iterable[Frame], name: str, *, addressed: bool = False) -> Reading:
+        """Read a clip, after learning from any answer to a question about the last one."""
+        self._settle()
+        self.disk.submit(int).result()  # Its one thread has then stored that answer.
+        self.learn()
+        return self.pipeline.read(frames, name, addressed=addressed)
+
+    def review(self, name: str | None = None) -> Review:
+        """Of an active profile, by default the first. Any thread may ask, and waits for it."""
+        profiles = self.taught()
+        learnt = profiles.named(name).learner.wait()
+        return review_profile(
+            learnt, profiles.recogniser.calibration, threshold_for(self.sensitivity)
+        )
 
     def reset(self) -> None:
         self.pipeline.reset()
@@ -218,7 +260,7 @@ class Controller:
         self.disk.submit(self.taught().use, profiles).result()
         self._follow(self.taught())
 
-    def use_wake(self, text: str | None) -> None:
+    def use_wake(self, text: str) -> None:
         """Like the command, but it waits for the disk."""
         self._adjustable().set_wake(text)
         self._follow(self.taught())
@@ -232,13 +274,15 @@ class Controller:
 
     def set_sensitivity(self, sensitivity: float) -> None:
         try:
-            self._adjustable().recogniser.threshold = threshold_for(sensitivity)
+            threshold_for(sensitivity)
         except ValueError as error:
             raise CommandError(str(error)) from error
-        self.sensitivity = sensitivity
+        self.dialogue.sensitivity = sensitivity
 
     def close(self) -> None:
-        """A take that is being saved is finished first."""
+        """A take that is being saved is finished first, and so is learning from an answer."""
+        if self.pipeline.question and not self._queue.closed:
+            self._settle()
         self._queue.close()
         if progress := self.teaching.progress:
             self.teaching.cancel(progress.owner, STOPPED)
@@ -264,7 +308,11 @@ class Controller:
             self._queue.run(self._obey)
             if self.teaching.speaking and (progress := self.teaching.progress):
                 self.teaching.end(progress.owner)  # A recording may stop right after its last word.
-            yield [*self.flush(), Stats(frames, source.dropped, seconds)]
+            last = self.flush()
+            if self.pipeline.question:  # Whoever gets these events may answer it.
+                yield last
+                last = self._settle()
+            yield [*last, Stats(frames, source.dropped, seconds)]
         finally:
             self.pipeline.clock.live = None
 
@@ -274,8 +322,9 @@ class Controller:
         self._queue.run(self._obey)
         self._button_presses.expire()
         self._rehearsals.expire()
-        self.pipeline.hands_free.held = bool(self._button_presses)
-        self.pipeline.paused = self.paused or bool(self._rehearsals)
+        self.pipeline.button_down = bool(self._button_presses) or self._just_pressed
+        self._just_pressed = False
+        self._pass_on_pause()
         if self.profiles and not self.teaching.active:
             if self.pipeline.clock.paced:
                 self._poller.before_live_frame(self.profiles)
@@ -283,6 +332,17 @@ class Controller:
                 self._poller.before_recorded_frame(self.profiles)
         if self.profiles:
             self._follow(self.profiles)
+            self._pass_on_pause()
+
+    def _pass_on_pause(self) -> None:
+        paused = self.paused or self._wake_lost or bool(self._rehearsals)
+        if paused != self.pipeline.paused:
+            self.pipeline.tell(dialogue.Pause(paused))
+
+    def _settle(self) -> list[Event]:
+        """Obey the waiting commands, when no frame is coming."""
+        self._queue.run(self._obey)
+        return self._record(self.pipeline.take_result())
 
     def _follow(self, profiles: ActiveProfiles) -> None:
         """Pass on to the pipeline whatever other threads have changed in the profiles."""
@@ -293,31 +353,41 @@ class Controller:
             self._poller.reset()
             self._near_misses.dismiss()
             self.pipeline.suspend()
-        self.pipeline.hands_free.wake = profiles.wake
         self.health.profile_problem = profiles.problem
         learnt = tuple(member.learner.latest for member in members)
         if list(map(id, learnt)) != list(map(id, self._learnt)):
             self._learnt = learnt
             profiles.recogniser.use(learnt)
-            wake_texts = {each.name: each.wake.text if each.wake else None for each in learnt}
-            self.pipeline.hands_free.wake_texts = wake_texts
+            self.pipeline.speakers.profiles = learnt
+            self.dialogue.wake = wake = profiles.wake_phrase
+            was_lost, self._wake_lost = self._wake_lost, wake is not None and not wake.phrases
+            if self._wake_lost and not was_lost:
+                log.warning("no active profile has the wake phrase any more, so lipedge is paused")
             self._near_misses.update(learnt)
 
     def _record(self, result: Result) -> list[Event]:
-        """Add a frame's events to the history and the counters."""
+        """Add a frame's events to the history and the counters, and learn from its answers."""
         for event in result.events:
             if isinstance(event, Utterance):
-                said = result.spoken[event.id]
+                heard = result.heard[event.id]
+                found = heard.recognition
                 # Among several people, only a sure reading tells whose it was.
                 paths = frozenset(
                     member.profile.path
                     for member in self._members
                     if not event.text or member.profile.name == event.profile
                 )
-                self.history.add(HistoryLine(event, paths, said.crops, said.phrases))
-                self._near_misses.note(said, self._learnt)
+                ids = {
+                    each.text: each.phrases[0] for each in found.guesses if len(each.phrases) == 1
+                }
+                self.history.add(HistoryLine(event, paths, heard.crops, ids, heard.owner))
+                self._near_misses.note(event, found.best, self._learnt)
+        for answered in result.answers if self.learns else ():
+            for member in self._members:
+                if answered.heard.familiar and member.profile.name == answered.heard.owner:
+                    self.disk.submit(member.learn, answered)
         self.health.count_events(result.events)
-        self.health.ignored = self.pipeline.hands_free.ignored
+        self.health.ignored = self.pipeline.ignored
         return result.events
 
     def _obey(self, command: Message, sender: Hashable) -> object:
@@ -328,7 +398,7 @@ class Controller:
             case commands.Resume():
                 self._resume()
             case commands.SetMode(mode=mode):
-                self.pipeline.hands_free.push_to_talk = mode == "push"
+                self.dialogue.push_to_talk = mode == "push"
                 self._resume()
             case commands.Press():
                 self._press(sender, MAX_PRESS)
@@ -336,6 +406,12 @@ class Controller:
                 self._press(sender, math.inf)
             case commands.Release():
                 self._button_presses.discard(sender)
+            case commands.Yes() | commands.No():
+                self._answer(commands.Answer(yes=isinstance(command, commands.Yes)))
+            case commands.Answer():
+                self._answer(command)
+            case commands.SetLearning(on=on):
+                self.learns = on
             case commands.Rehearse(on=on):
                 (self._rehearsals.add if on else self._rehearsals.discard)(sender)
             case commands.Disconnect():
@@ -350,7 +426,7 @@ class Controller:
             case commands.ChooseFace(face=face):
                 self.set_region(self._seat_of(face))
             case commands.SetWake(text=text):
-                return self.disk.submit(self._adjustable().set_wake, text)
+                return self.disk.submit(self._adjustable().set_wake, text or "")
             case commands.RecordTake(phrase=phrase, profile=name):
                 save = partial(self.taught().named(name).editor.add_take, phrase)
                 return self.start_take(command.plan, save, sender)
@@ -378,13 +454,22 @@ class Controller:
                 return handler(command, sender)
         return None
 
+    def _answer(self, answer: commands.Answer) -> None:
+        self._pass_on_pause()
+        question = self.question
+        if question is None or answer.question not in (None, question.id):
+            raise CommandError("that question is no longer open. Say the command again.")
+        if answer.text not in (None, *question.choices):
+            raise CommandError("that was not asked")
+        self.pipeline.tell(dialogue.Answer(answer.yes, answer.text))
+
     def _resume(self) -> None:
         self.paused = False
         self._rehearsals.expire(REHEARSAL_GRACE)  # those of senders that have disconnected
 
     def _press(self, sender: Hashable, seconds: float) -> None:
         self._button_presses.add(sender, seconds)
-        self.pipeline.hands_free.press()
+        self._just_pressed = True
 
     def _adjustable(self) -> ActiveProfiles:
         if self.profiles is None:

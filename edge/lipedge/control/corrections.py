@@ -19,9 +19,12 @@ def correct(history: History, profiles: ActiveProfiles, command: Correct) -> Cor
     # One person's mouth must not be taught to another's profile.
     if line is None or line.crops is None or not line.profiles <= profiles.paths:
         raise CommandError("that line can no longer be taught. Say it again.")
-    member, phrase = profiles.named(line.utterance.profile), command.phrase
-    if isinstance(phrase, str) and member.profile.name == line.utterance.profile:
+    member, phrase = profiles.named(line.speaker or line.utterance.profile), command.phrase
+    if isinstance(phrase, str):
         phrase = line.phrases.get(phrase, phrase)  # by id, in case it was renamed since
+    # An id is of the profile that the line shows, which need not be the speaker's.
+    if isinstance(phrase, int) and (shown := profiles.named(line.utterance.profile)) is not member:
+        phrase = shown.profile.phrase(phrase).text
     correction = member.editor.correct(phrase, line.crops)
     if earlier is not None:
         _undo(profiles, earlier)

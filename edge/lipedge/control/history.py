@@ -27,6 +27,7 @@ class HistoryLine:
     profiles: frozenset[Path]  # whose line it may be
     crops: Pixels | None
     phrases: Mapping[str, int]  # the id of each guess's phrase, in the utterance's profile
+    speaker: str | None = None  # the active profile whose takes the face looked most like
     correction: Correction | None = None
 
 

@@ -6,15 +6,11 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 from functools import partial
-from pathlib import Path
 
 from lipedge.core.errors import EngineError
-from lipedge.crops.features import DEFAULT_EMBEDDING, FeatureExtractor
-from lipedge.engines import EngineLoader
-from lipedge.models.folder import load_embedding
+from lipedge.crops.features import FeatureExtractor
 from lipedge.profiles import Contents, NotInProfileError, Phrase, Profile, ProfileError
-from lipedge.recognisers.phrases.index import IndexBuilder, PhraseIndex
-from lipedge.recognisers.phrases.learnt import LearntProfile
+from lipedge.recognisers.phrases.index import IndexBuilder, LearntProfile, PhraseIndex
 
 log = logging.getLogger(__name__)
 
@@ -34,13 +30,12 @@ class Learner:
         wake: str | None = None,
     ) -> None:
         self.profile = profile
-        self.latest = LearntProfile(profile.name)
         self._extractor = open_extractor()
         self._builder = IndexBuilder(self._extractor, profile)
         self._closed = False
         self._worker = ThreadPoolExecutor(1, "lipedge-learner")
         self._tracked = tracked
-        self._wake_text, self._wake = wake, self._find_wake(wake)
+        self._wake_text = wake  # None: the profile's own wake phrase. "": none.
         self._lock = threading.RLock()
         self._revision: int | None = None
         self._contents = Contents()  # as last read
@@ -48,6 +43,7 @@ class Learner:
         self._building: Future[None] | None = None
         self._built = Contents(), PhraseIndex()
         self._warned: set[str] = set()
+        self.latest = LearntProfile(profile.name, wake=self._find_wake())
 
     def poll(self) -> None:
         """Publish any change of names or intents now, and start on any change of takes."""
@@ -63,12 +59,9 @@ class Learner:
             except ProfileError as error:
                 self._give_up(error)
                 return
-            phrases = self._contents.phrases
-            known = self._wake and phrases.get(self._wake.id)
-            self._wake = known or self._find_wake(self._wake_text)
             if self._wanted is None or _takes(self._wanted) != _takes(self._contents):
                 self._start_build()
-            self._publish()
+            self._publish(self._find_wake())
 
     def wait(self, seconds: float | None = None) -> LearntProfile:
         """The profile as it is now, or as far as it is learnt in about this time."""
@@ -79,30 +72,24 @@ class Learner:
             self.poll()
         return self.latest
 
-    def index(self) -> PhraseIndex:
-        """An index that also has the phrases' present texts, as its review needs."""
-        learnt = self.wait()
+    def set_wake(self, text: str | None) -> None:
         with self._lock:
-            if self._wanted is not None and self._wanted.takes != learnt.contents.takes:
-                self._start_build()
-            building = self._building
-        if building is not None:
-            building.result()
-        return self.wait().index
-
-    def set_wake(self, wake: Phrase | None) -> None:
-        with self._lock:
-            self._wake_text, self._wake = None if wake is None else wake.text, wake
-            self._publish()
+            self._wake_text = text
+            self._publish(self._find_wake())
 
     def close(self) -> None:
         self._closed = True
         self._worker.shutdown()
         self._extractor.close()
 
-    def _find_wake(self, text: str | None) -> Phrase | None:
+    def _find_wake(self) -> Phrase | None:
+        """By its text, since in a file that was replaced its id may be another phrase's."""
+        if self._wake_text is None:
+            return self._contents.phrases.get(self._contents.wake or 0)
         with suppress(ProfileError):
-            return None if text is None else self.profile.phrase_once_called(text)
+            phrase = self.profile.phrase_once_called(self._wake_text)
+            self._wake_text = phrase.text  # It is followed through each renaming.
+            return phrase
         return None
 
     def _start_build(self) -> None:
@@ -118,9 +105,9 @@ class Learner:
         """The index can be read already. This spares its first answers some work."""
         if (matcher := self._built[1].matcher) is not None:
             with suppress(CancelledError):
-                for text in matcher.texts:
+                for phrase in matcher.takes:
                     self._check_wanted(contents)
-                    matcher.model(text)
+                    matcher.templates(phrase)
 
     def _build(self, contents: Contents) -> None:
         try:
@@ -139,26 +126,23 @@ class Learner:
             self._warn_of_mouth()
         with self._lock:
             self._built = contents, index
-            self._publish()
+            self._publish(self.latest.wake)
 
     def _give_up(self, error: ProfileError) -> None:
         """The old phrases are not kept: the file may have been deleted to stop them."""
         self._contents, self._built = Contents(), (Contents(), PhraseIndex())
         self._revision = self._wanted = None
-        self._publish()
+        self._publish(self.latest.wake)
         self._warn(f"{error}\nNo phrase is read until that is mended.")
 
-    def _publish(self) -> None:
+    def _publish(self, wake: Phrase | None) -> None:
         then, index = self._built
         now = _takes(self._contents)
-        ids = {
-            take.text: take.phrase
-            for take in then.takes
-            if take.text and take.phrase and (take.id, take.digest, take.phrase) in now
-        }
+        indexed = index.matcher.takes.keys() if index.matcher else set()
+        taught = frozenset(indexed & {phrase for _, _, phrase in now & _takes(then)})
         current = now == _takes(then)
         name = self.profile.name
-        self.latest = LearntProfile(name, self._contents, index, ids, current, self._wake)
+        self.latest = LearntProfile(name, self._contents, index, taught, current, wake)
 
     def _warn_of_mouth(self) -> None:
         if self._tracked is not None:
@@ -171,12 +155,9 @@ class Learner:
             log.warning("%s", message)
 
 
-def learn_now(
-    profile: Profile, load: EngineLoader, embedding: str | Path = DEFAULT_EMBEDDING
-) -> PhraseIndex:
-    open_extractor = partial(FeatureExtractor, load, load_embedding(embedding))
+def learn_now(profile: Profile, open_extractor: Callable[[], FeatureExtractor]) -> LearntProfile:
     with closing(Learner(profile, open_extractor)) as learner:
-        return learner.index()
+        return learner.wait()
 
 
 def _takes(contents: Contents) -> set[tuple[int, str, int | None]]:

@@ -7,12 +7,11 @@ import numpy as np
 from lipedge.core.errors import TakeError
 from lipedge.core.frame import Frame, Pixels
 from lipedge.crops.activity import RATE
-from lipedge.crops.features import FeatureExtractor, FrameFeatures, stacked
+from lipedge.crops.features import FeatureExtractor, FeatureStream, FrameFeatures, unit
 from lipedge.crops.resample import Sample
 from lipedge.crops.segmenter import MAX_UTTERANCE, Segmenter, segment_clip
 from lipedge.pipeline.mouth_stream import Step
 from lipedge.pipeline.tracking_status import ADVICE
-from lipedge.recognisers.phrases.align import unit
 from lipedge.recognisers.phrases.recogniser import with_margin
 from lipedge.tracking import Obstacle
 
@@ -62,13 +61,13 @@ def clip_take(
     name: str,
     obstacle: Obstacle | None,
 ) -> Pixels:
-    return cut_take([extractor.clip(stacked(run)) if run else [] for run in runs], name, obstacle)
+    return cut_take([extractor.run(run) for run in runs], name, obstacle)
 
 
 class TakeRecorder:
     def __init__(self, extractor: FeatureExtractor) -> None:
         self._extractor = extractor
-        self._extractor.reset()
+        self._features = FeatureStream(extractor)
         self._segmenter: Segmenter[FrameFeatures] = Segmenter(_END_SILENCE)
         self._runs: list[list[FrameFeatures]] = [[]]
         self.finished = False  # whether the mouth has moved, and is still again
@@ -82,7 +81,7 @@ class TakeRecorder:
     def push(self, frame: Frame, step: Step) -> None:
         self._obstacle = step.obstacle or self._obstacle
         for sample in step.samples:
-            for features in self._extractor.push(sample):
+            for features in self._features.push(sample):
                 self._runs[-1].append(features)
                 if segment := self._segmenter.push(features):
                     self.finished |= len(segment.speech.weights) > _SHORTEST * RATE
@@ -90,13 +89,13 @@ class TakeRecorder:
 
     def lose_face(self) -> None:
         self.finished |= self.speaking
-        self._runs[-1] += self._extractor.flush()
-        self._segmenter.reset()
+        self._runs[-1] += self._features.flush()
+        self._features, self._segmenter = FeatureStream(self._extractor), Segmenter(_END_SILENCE)
         if self._runs[-1] or len(self._runs) == 1:
             self._runs.append([])
 
     def take(self) -> Pixels:
-        self._runs[-1] += self._extractor.flush()
+        self._runs[-1] += self._features.flush()
         if self._too_long:
             raise _too_long_error("the recording")
         return cut_take(self._runs, "the recording", self._obstacle)

@@ -4,9 +4,10 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from lipedge.core.events import Utterance
 from lipedge.profiles import Phrase
-from lipedge.recognisers.base import Spoken
-from lipedge.recognisers.phrases.learnt import LearntProfile
+from lipedge.recognisers.base import Hypothesis
+from lipedge.recognisers.phrases.index import LearntProfile
 
 _GATHERED = (3, 8)  # this many near misses among so many utterances
 _NEAR = 0.1  # confidence; less is most likely other talk
@@ -35,8 +36,10 @@ class NearMisses:
         self._offered: Counter[_Key] = Counter()
         self._newest_take: dict[_Key, int] = {}  # when the phrase was last missed
 
-    def note(self, said: Spoken, profiles: Sequence[LearntProfile]) -> None:
-        missed = _nearly_read(said, profiles)
+    def note(
+        self, said: Utterance, best: Hypothesis | None, profiles: Sequence[LearntProfile]
+    ) -> None:
+        missed = _nearly_read(said, best)
         self._newest_take |= {key: _newest_take(key, profiles) for key in missed}
         self._recent.append(missed)
         if sum(map(bool, self._recent)) >= (1 if self._offered else _GATHERED[0]):
@@ -60,22 +63,12 @@ class NearMisses:
         self.offer = TopUp(learnt.name, tuple(phrases[:_MOST_PHRASES]))
 
 
-def _nearly_read(said: Spoken, profiles: Sequence[LearntProfile]) -> list[_Key]:
-    """The phrase of a near miss, or the parts of its pattern that were not clear."""
-    reading, name, best = said.reading, said.reading.profile or "", said.reading.best or ""
-    near = reading.confidence >= _NEAR or reading.reason == "too_close"
-    if not near or reading.reason not in _REASONS:
+def _nearly_read(said: Utterance, best: Hypothesis | None) -> list[_Key]:
+    """The phrase of a near miss, or the parts of its pattern."""
+    near = said.confidence >= _NEAR or said.reason == "too_close"
+    if best is None or not near or said.reason not in _REASONS:
         return []
-    if best in said.phrases:
-        return [(name, said.phrases[best])]
-    for learnt in profiles:
-        if learnt.name == name and (filled := learnt.contents.filled_pattern(best)):
-            pattern, values = filled
-            if reading.missing_slot in values:
-                return [(name, values[reading.missing_slot].phrase)]
-            parts = [*pattern.phrases, *(value.phrase for value in values.values())]
-            return [(name, part) for part in parts]
-    return []
+    return [(said.profile or "", phrase) for phrase in best.phrases]
 
 
 def _newest_take(key: _Key, profiles: Sequence[LearntProfile]) -> int:

@@ -16,6 +16,7 @@ Reason = Literal[
     "too_close",
     "partial_match",
     "after_other_speech",
+    "several_faces",
     "not_a_command",
     "missing_slot",
     "value_alone",
@@ -25,6 +26,7 @@ Reason = Literal[
     "too_far",
     "unsteady_light",
     "too_faint",
+    "camera_moved",
     "partly_unseen",
     "turned_away",
     "no_face",
@@ -49,6 +51,7 @@ _OPTIONAL = (
     "face",
     "words",
 )
+_FLAGS = ("asks", "confirmed")  # left out when false
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +88,7 @@ class Reading:
     profile: str | None = None  # with taught phrases: whose they are
     face: PixelBox | None = None  # with a tracked face: where it was
     words: tuple[Word, ...] = ()  # of a caption
+    asks: bool = False  # whether lipedge asks if `best` was meant; only without `text`
 
     def __post_init__(self) -> None:
         if self.text is None or self.words:  # Only a sure command may be acted on.
@@ -92,9 +96,13 @@ class Reading:
                 object.__setattr__(self, name, None)
         if self.text is not None:
             object.__setattr__(self, "reason", None)
+            object.__setattr__(self, "asks", False)
         elif self.reason is None:
             reason = "no_speech" if self.best is None else "low_confidence"
             object.__setattr__(self, "reason", reason)
+
+
+NO_SPEECH = Reading(text=None, best=None, confidence=0.0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +114,7 @@ class Utterance:
 
     type: ClassVar[str] = "utterance"
     id: str  # unique across runs
-    time: datetime  # by the wall clock, when the speech ended
+    time: datetime  # by the wall clock, when the speech ended or was confirmed
     text: str | None
     best: str | None
     confidence: float
@@ -123,6 +131,8 @@ class Utterance:
     profile: str | None = None
     face: PixelBox | None = None
     words: tuple[Word, ...] = ()
+    asks: bool = False
+    confirmed: bool = False  # whether it is a command that was sent after a yes
 
     @property
     def reading(self) -> Reading:
@@ -146,6 +156,17 @@ class State:
 
 
 @dataclass(frozen=True, slots=True)
+class Wake:
+    """Someone said the wake phrase."""
+
+    type: ClassVar[str] = "wake"
+    at: float
+    until: float  # by when the command must start
+    profile: str | None = None
+    face: PixelBox | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Stats:
     """Totals for a stream that has ended."""
 
@@ -155,7 +176,7 @@ class Stats:
     seconds: float
 
 
-Event = Utterance | Partial | State | Stats
+Event = Utterance | Partial | State | Wake | Stats
 
 
 class UtteranceStamper:
@@ -179,7 +200,7 @@ def to_json(value: Event | Reading) -> dict[str, object]:
     """The JSON object that `--json` prints."""
     fields: dict[str, object] = {} if isinstance(value, Reading) else {"type": value.type}
     for name, field in dataclasses.asdict(value).items():
-        if name in _OPTIONAL and field in (None, ()):
+        if (name in _OPTIONAL and field in (None, ())) or (name in _FLAGS and not field):
             continue
         if isinstance(field, datetime):
             field = field.isoformat(timespec="milliseconds").replace("+00:00", "Z")

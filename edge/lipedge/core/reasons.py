@@ -25,7 +25,11 @@ EXPLANATIONS: dict[Reason, Explanation] = {
     ),
     "after_other_speech": Explanation(
         "That came right after other speech, and may have been a part of it.",
-        "Keep your lips still for a second, then say it again.",
+        "Keep your lips still for two seconds, then say it again.",
+    ),
+    "several_faces": Explanation(
+        "Several faces are in view, and any of them may have said that.",
+        "Confirm it, or set a region for the one who gives commands.",
     ),
     "not_a_command": Explanation(
         'That looks like an example of "not a command".',
@@ -43,6 +47,10 @@ EXPLANATIONS: dict[Reason, Explanation] = {
         "The light on the face kept changing.", "Say it again in steady light."
     ),
     "too_faint": Explanation("The lips hardly moved.", "Say it again with larger movements."),
+    "camera_moved": Explanation(
+        "The picture is unlike the taught one. The camera may have moved.",
+        "Put it back, so that the mouth is where it was, or record new takes.",
+    ),
     "partly_unseen": Explanation(
         "The mouth was covered or out of sight for a part of that.",
         "Face the camera with nothing over your mouth, and say it again.",
@@ -57,6 +65,10 @@ EXPLANATIONS: dict[Reason, Explanation] = {
     "too_late": Explanation("The pictures arrived too late to act on.", "Say it again."),
     "learning": Explanation("The profile is still being learnt.", "Say it again in a moment."),
 }
+
+
+def question_about(text: str) -> str:
+    return f'Did you mean "{text}"?'
 
 
 def explain(reading: Reading | Utterance) -> Explanation | None:

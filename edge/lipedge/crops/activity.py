@@ -9,10 +9,10 @@ from lipedge.core.frame import Floats
 
 RATE = 25.0  # steps a second at which activity is measured
 STILL = 0.012  # activity; a mouth that never moves more than this has said nothing
+PAUSE_WEIGHT = 0.05  # A pause within a phrase still says something.
 
 _WEIGHT_RAMP = (0.15, 0.55)  # of the clip's level: no weight under the first, all over the second
 _SPEECH = 0.35  # of the level
-_LEAST_WEIGHT = 0.05  # A pause within a phrase still says something.
 _PAUSE_STEPS = 3  # Lips also stop for a step or two at each turn.
 _APART = round(0.5 * RATE)  # steps of stillness that set a movement apart from the phrase
 _STRAY = 0.3  # of the largest movement; a smaller one set apart is a breath or a swallow
@@ -38,7 +38,7 @@ def find_speech(activity: Floats) -> Speech | None:
     # Weighted by itself, so that still steps count for nothing, however many there are.
     level = float(np.sqrt((energy**1.5).sum() / np.sqrt(energy).sum()))
     share = np.sqrt(energy) / level
-    weights = np.interp(share, _WEIGHT_RAMP, (_LEAST_WEIGHT, 1)).astype(np.float32)
+    weights = np.interp(share, _WEIGHT_RAMP, (PAUSE_WEIGHT, 1)).astype(np.float32)
     moving = np.flatnonzero(share > _SPEECH)
     groups = np.split(moving, np.flatnonzero(np.diff(moving) > _APART) + 1)
     sizes = np.array([share[group].sum() for group in groups])

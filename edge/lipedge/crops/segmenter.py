@@ -13,15 +13,15 @@ import numpy as np
 
 from lipedge.core.events import Reason
 from lipedge.core.frame import Floats
-from lipedge.crops.activity import RATE, STILL, Speech, find_pauses, find_speech
+from lipedge.crops.activity import PAUSE_WEIGHT, RATE, STILL, Speech, find_pauses, find_speech
 
 MAX_UTTERANCE = 10.0  # seconds
 END_SILENCE = 0.4  # seconds of stillness that end an utterance, unless its speaker needs more
 EDGE_STEPS = 7  # Speech this close to an unseen stretch may have gone on within it.
-WORD_BEFORE = 1.04  # seconds before an utterance in which another word may belong to it
 
 _LEAST_THRESHOLD = 2 * STILL  # Less activity is never speech, however quiet the camera.
 _LEAD_STEPS = 16  # kept from before the movement, since speech begins softly
+_SOFT_START = 4  # of the still steps that end an utterance. The next word may have begun in them.
 _NOISE_STEPS = 10  # over which the camera's noise is averaged
 _NOISE_MEMORY = round(6 * RATE)  # steps
 _SETTLING = 3 * RATE  # steps before the noise is trusted in full
@@ -31,6 +31,9 @@ _OF_OWN = 0.23  # Once under way, speech need only keep up this share of its lev
 # Lips stop at each turn, so movement is this many steps out of so many. Fewer are a jolt or a cut.
 _MOVING = (4, 8)
 _WORD = (6, 0.5)  # A word has at least this many steps, at this share of the speech's level.
+_WORD_SECONDS = 1.0  # within which those must lie
+_EARLIER_STEPS = round(2.5 * RATE)  # before an utterance, in which another word is sought
+_MARGIN = 0.16  # seconds that models read around the speech, since it starts and ends softly
 _OTHER_RUNS = 0.3  # of the main run's movement; more in a clip's other runs is a part of the speech
 
 
@@ -55,7 +58,7 @@ class Segment(Generic[_Step]):
     speech: Speech  # within them
     # Why it may be only a part of what was said: "call home" can be cut from "never call home".
     fault: Reason | None = None
-    follows_speech: bool = False  # whether a word, or more, was said within WORD_BEFORE of it
+    speech_before: float = -math.inf  # when the last word before it ended, if that was recently
 
     @property
     def start(self) -> float:
@@ -64,6 +67,24 @@ class Segment(Generic[_Step]):
     @property
     def end(self) -> float:
         return self.steps[self.speech.span][-1].time + 1 / RATE
+
+    def span_of(self, first_time: float, rate: float, count: int) -> slice:
+        """Where it lies among `count` crops at another rate, with a margin."""
+        start, end = self.start - first_time - _MARGIN, self.end - first_time + _MARGIN
+        return slice(max(math.floor(start * rate), 0), min(math.ceil(end * rate), count))
+
+    def is_word(self, level: float) -> bool:
+        """Whether it is more than a breath, beside speech of this level."""
+        return _last_word_end(self.steps[self.speech.span], level) > -math.inf
+
+    def joined(self, later: "Segment[_Step]") -> "Segment[_Step]":
+        """Both as one utterance, with a pause."""
+        one, other = self.speech, later.speech
+        pause = len(self.steps) - one.span.stop + other.span.start
+        weights = np.concatenate([one.weights, np.full(pause, PAUSE_WEIGHT, "f4"), other.weights])
+        span = slice(one.span.start, one.span.start + len(weights))
+        speech = Speech(span, weights, max(one.level, other.level), later.start - self.end)
+        return Segment([*self.steps, *later.steps], speech, later.fault, self.speech_before)
 
     def splits(self) -> Iterator[tuple["Segment[_Step]", "Segment[_Step]"]]:
         """What comes before and after each pause in the speech, earliest pause first."""
@@ -80,28 +101,37 @@ class Segmenter(Generic[_Step]):
     Speech that goes on for `MAX_UTTERANCE` comes in pieces, each with the fault "too_long".
     """
 
-    def __init__(self, end_silence: float = END_SILENCE, usual_activity: float | None = None):
+    def __init__(
+        self,
+        end_silence: float = END_SILENCE,
+        usual_activity: float | None = None,
+        *,
+        start_unseen: bool = False,
+    ) -> None:
+        """With `start_unseen`, the mouth was out of sight just before the first step."""
         self.end_silence = end_silence  # seconds
         self.usual_activity = usual_activity  # of the person's speech, if known
-        self.reset()
-
-    def reset(self) -> None:
+        self._start_unseen = start_unseen
         self._recent: deque[float] = deque(maxlen=_NOISE_STEPS)
         self._noise: deque[float] = deque(maxlen=_NOISE_MEMORY)
         self._noise_floor = math.inf
         self._above: deque[bool] = deque(maxlen=_MOVING[1])  # whether each step met the threshold
         self._steps: list[_Step] = []
-        self._earlier: deque[float] = deque(maxlen=round(WORD_BEFORE * RATE))  # before those steps
-        self._count = 0  # of the steps since the reset
+        self._earlier: deque[_Step] = deque(maxlen=_EARLIER_STEPS)  # before those steps
+        self._count = 0  # of the steps so far
         self._start: int | None = None  # the count before the movement under way
         self._end = 0  # the count at the last movement
         self._sum = self._sum_of_squares = 0.0  # of that movement's activity
-        self._start_unseen = False  # whether the mouth was out of sight before the first step
         self._overran = False  # whether the speech goes on from a piece that was too long
 
     @property
     def speaking(self) -> bool:
         return self._start is not None or self._overran
+
+    @property
+    def still_until(self) -> float:
+        """The time of the last step, unless speech is under way."""
+        return self._steps[-1].time if self._steps and not self.speaking else -math.inf
 
     def push(self, step: _Step) -> Segment[_Step] | None:
         self._count += 1
@@ -116,7 +146,7 @@ class Segmenter(Generic[_Step]):
             self._end = self._count
         past_silence = self._count - self._end - self.end_silence * RATE  # steps
         if self._start is None:
-            self._earlier.extend(each.activity for each in self._steps[:-_LEAD_STEPS])
+            self._earlier.extend(self._steps[:-_LEAD_STEPS])
             del self._steps[:-_LEAD_STEPS]
             self._overran &= past_silence < 0
             return None
@@ -126,14 +156,11 @@ class Segmenter(Generic[_Step]):
             return self._cut(too_long=True)
         # The first steps of the next word do not count as movement yet, so they are given time to.
         ended = past_silence >= (_MOVING[1] if any(self._above) else 0)
-        return self._cut() if ended else None
+        return self._cut(left=_SOFT_START) if ended else None
 
-    def flush(self, *, unseen: bool = False) -> Segment[_Step] | None:
-        """End the stream. With `unseen`, it goes on after a stretch in which the mouth was lost."""
-        segment = None if self._start is None else self._cut(end_unseen=unseen)
-        self.reset()
-        self._start_unseen = unseen
-        return segment
+    def finish(self, *, unseen: bool = False) -> Segment[_Step] | None:
+        """End the stream. With `unseen`, the mouth went out of sight."""
+        return None if self._start is None else self._cut(end_unseen=unseen)
 
     def _threshold(self) -> float:
         noise = min(self._noise, default=1e6)
@@ -150,7 +177,10 @@ class Segmenter(Generic[_Step]):
         own = self._sum_of_squares / self._sum if self._sum else 0.0
         return max(threshold, _OF_OWN * own, _LEAST_THRESHOLD)
 
-    def _cut(self, *, too_long: bool = False, end_unseen: bool = False) -> Segment[_Step] | None:
+    def _cut(
+        self, *, left: int = 0, too_long: bool = False, end_unseen: bool = False
+    ) -> Segment[_Step] | None:
+        """The last `left` steps go to the next utterance."""
         fault: Reason | None = None
         if too_long or self._overran:
             fault = "too_long"
@@ -158,15 +188,16 @@ class Segmenter(Generic[_Step]):
             end_unseen and self._count - self._end < EDGE_STEPS
         ):
             fault = "partly_unseen"
-        steps, self._steps = self._steps, []
+        taken = len(self._steps) - left
+        steps, self._steps = self._steps[:taken], self._steps[taken:]
         self._above.clear()
         self._start, self._end, self._overran = None, self._count, too_long
         self._sum = self._sum_of_squares = 0.0
         if segment := _segment(steps, fault):
-            self._earlier.extend(each.activity for each in steps[: segment.speech.span.start])
-            strong = sum(each > _WORD[1] * segment.speech.level for each in self._earlier)
-            self._earlier.extend(each.activity for each in steps[segment.speech.span.start :])
-            return replace(segment, follows_speech=strong >= _WORD[0])
+            self._earlier.extend(steps[: segment.speech.span.start])
+            before = _last_word_end(self._earlier, segment.speech.level)
+            self._earlier.extend(steps[segment.speech.span.start :])
+            return replace(segment, speech_before=before)
         return None
 
 
@@ -186,6 +217,13 @@ def segment_clip(runs: Sequence[Sequence[_Step]]) -> Segment[_Step] | None:
         or (index < len(runs) - 1 and len(runs[index]) - speech.span.stop < EDGE_STEPS)
     )
     return Segment(runs[index], speech, "partly_unseen" if cut else None)
+
+
+def _last_word_end(steps: Sequence[Measured], level: float) -> float:
+    strong = [step.time for step in steps if step.activity > _WORD[1] * level]
+    spans = zip(strong, strong[_WORD[0] - 1 :], strict=False)
+    ends = (last for first, last in spans if last - first < _WORD_SECONDS)
+    return max(ends, default=-math.inf) + 1 / RATE
 
 
 def _segment(steps: Sequence[_Step], fault: Reason | None) -> Segment[_Step] | None:

@@ -1,6 +1,7 @@
 """A model is a folder: ONNX graphs, and a manifest that says how to feed and trust them."""
 
 import hashlib
+import logging
 import os
 import shlex
 from dataclasses import dataclass
@@ -16,7 +17,10 @@ from lipedge.core.geometry import CropSize
 from lipedge.files.atomic import write_whole
 from lipedge.files.text import read_text
 
+log = logging.getLogger(__name__)
+
 FORMAT = 1
+DEFAULT_EMBEDDING = "lips"
 MANIFEST_FILE = "manifest.json"
 ENCODER_FILE = "encoder.onnx"
 SEQUENCE_FILE = "sequence.onnx"
@@ -57,11 +61,26 @@ class BaseManifest(BaseModel):
         return (ENCODER_FILE,)
 
 
+class Calibration(BaseModel):
+    """The coefficients that turn a taught phrase's match score into a log likelihood ratio."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    bias: float
+    shortfall: float  # of the fit below the best that any taught steps would give
+    lead: float  # over the nearest other phrase, or the background
+    taught_steps: float
+    inverse_takes: float
+    background: float  # Its fit rises when the picture is unlike the takes', as on another day.
+    few_phrases: float  # With few rivals, any long speech has a lead.
+
+
 class EmbeddingManifest(BaseManifest):
     """An encoder whose features taught phrases are compared by. It gives no text by itself."""
 
     recipe: Literal["embedding"] = "embedding"
     features: Annotated[int, Field(ge=1, le=65_536)]  # numbers for each window
+    calibration: Calibration | None = None
 
 
 class RecogniserManifest(BaseManifest):
@@ -224,6 +243,19 @@ def load_embedding(name: str | os.PathLike[str]) -> Model[EmbeddingManifest]:
             f"{name} is a `{model.manifest.recipe}` model, and taught phrases need an `embedding`"
         )
     return Model(model.folder, model.manifest)
+
+
+def calibration_of(embedding: Model[EmbeddingManifest]) -> Calibration:
+    """Its own, or else that of the shipped encoder."""
+    if embedding.manifest.calibration is not None:
+        return embedding.manifest.calibration
+    log.warning(
+        "%s has no calibration, so the confidences are those of the shipped encoder. Fit its own: "
+        "lipedge train embedding --calibrate-on CLIPS.CSV -o %s",
+        embedding.folder,
+        shlex.quote(str(embedding.folder)),
+    )
+    return calibration_of(load_embedding(DEFAULT_EMBEDDING))
 
 
 def load_any_model(name: str | os.PathLike[str]) -> Model[AnyManifest]:

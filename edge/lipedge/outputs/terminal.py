@@ -19,7 +19,7 @@ from lipedge.control.controller import Controller
 from lipedge.control.top_up import TopUp
 from lipedge.core.events import Event, Partial, State, StateName, Stats, Utterance, to_json
 from lipedge.core.futures import settle
-from lipedge.core.reasons import explain
+from lipedge.core.reasons import explain, question_about
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ MAX_WAIT = 2.0  # seconds that a live event may wait for stdout
 
 _POLL = 0.25  # seconds
 _STATES: dict[StateName, str] = {
-    "no_face": "no face (if the picture shows only the mouth, add --mouth full)",
+    "no_face": "no face or mouth in view (check --mouth)",
     "ready": "ready",
     "speaking": "speaking",
     "asleep": "waiting for the wake phrase or the talk button",
@@ -41,7 +41,8 @@ _STATES: dict[StateName, str] = {
 class Terminal:
     """A `live` source's events are dropped if stdout is blocked. A recording's wait for it.
 
-    `teach_command` gives the command line that adds takes to a profile, if one can.
+    `teach_command` gives the command line that adds takes to a profile, if one can. With `keys`,
+    a question can be answered from the keyboard.
     """
 
     def __init__(
@@ -53,10 +54,11 @@ class Terminal:
         style: Style,
         live: bool,
         teach_command: Callable[..., str] | None = None,
+        keys: bool = False,
     ) -> None:
         self._controller, self._out, self._err = controller, out, err
         self._style, self._live = style, live
-        self._teach_command = teach_command
+        self._teach_command, self._keys = teach_command, keys
         self._queue: queue.SimpleQueue[tuple[float, Event] | None] = queue.SimpleQueue()
         # On a terminal, the state and the words so far stand under the utterances.
         self._status = Live(console=out, transient=True, auto_refresh=False)
@@ -137,6 +139,9 @@ class Terminal:
         self._out.print(whose + (said.text or "(not sure)"))
         if explanation := explain(said):
             self._notice(f"  {' '.join(explanation)}")
+        if said.asks and said.best:
+            keys = " Press y or n." if self._keys else ""
+            self._notice(f"  {question_about(said.best)}{keys}", style="bold")
 
     def _show_state(self, state: str) -> None:
         self._state = state
@@ -167,9 +172,9 @@ class Terminal:
                 return f"{advice}. Use the page, or stop this and run: {command}"
         return f"{advice}. On the page, record: {', '.join(texts)}"
 
-    def _notice(self, text: str) -> None:
+    def _notice(self, text: str, style: str = "dim") -> None:
         if _writable(self._err, 0.0):
-            self._err.print(text, style="dim")
+            self._err.print(text, style=style)
 
 
 def _writable(console: Console, seconds: float | None) -> bool:

@@ -22,6 +22,7 @@ class FaceStream:
         self._resampler = Resampler(rate)
         self._samples: deque[Sample] = deque(maxlen=math.ceil(_KEPT * rate))
         self._seen_at = began
+        self.newest: list[Sample] = []  # those that the last frame gave
         self.running = False  # whether the next crop may join the last one
         self.missing = True  # whether the mouth is unseen, and it is no mere dropout
         self.bridged = False  # whether the last crop ended a hidden stretch that was blended over
@@ -38,16 +39,23 @@ class FaceStream:
         if not self.running:
             broken = crop is not None and unseen > _DROPOUT
         elif broken := unseen > (_DROPOUT if hidden else MAX_GAP):
-            self.running, self._seen_at = False, -math.inf
-            self._resampler.reset()
-            self._samples.clear()
+            self.end()
         self.bridged = self.running and self._hidden and crop is not None and unseen > _HARMLESS
         self.crop, self._hidden = crop, hidden
         self.missing = crop is None and (not self.running or unseen > _DROPOUT)
+        self.newest = [] if crop is None else self._resampler.push(crop, time)
+        self._samples += self.newest
         if crop is not None:
             self.running, self._seen_at = True, time
-            self._samples += self._resampler.push(crop, time)
         return broken
+
+    def end(self) -> bool:
+        """End the run of crops, and drop those not taken. Return whether there was a run."""
+        was_running, self.running, self._seen_at = self.running, False, -math.inf
+        self._resampler.reset()
+        self._samples.clear()
+        self.newest = []
+        return was_running
 
     def take(self) -> list[Sample]:
         """The samples since the last call, or the last few seconds of them. They hold no gap."""

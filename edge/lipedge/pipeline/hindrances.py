@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from lipedge.core.events import Reading, Reason
-from lipedge.recognisers.base import distrusted
+from lipedge.recognisers.base import Spoken
 
 Hindrance = Literal["unsteady_light", "turned_away", "no_face", "brief_cover"]
 
@@ -42,19 +42,20 @@ class Hindrances:
         if hindrance is not None:
             self._times[hindrance] = time
 
-    @property
-    def box_empty(self) -> bool:
-        return "no_face" in self._times
-
-    def judge(self, reading: Reading, since: float = -math.inf) -> Reading:
-        """The reading of speech that began at `since`, and has just ended."""
-        during = {hindrance for hindrance, time in self._times.items() if time >= since}
-        if reading.reason in _EXPLAINED:
-            return replace(
-                reading, reason=next((c for c in _CAUSES if c in during), reading.reason)
-            )
+    def weigh(self, spoken: Spoken, since: float = -math.inf) -> Spoken:
+        """For speech that began at `since`, and has just ended."""
+        reading = spoken.reading()
         if reading.text and not reading.words and reading.profile is None:
             for hindrance, reason in _SPOILERS.items():
-                if hindrance in during and reading.confidence < _SURE:
-                    return distrusted(reading, reason)
+                if hindrance in self._since(since) and reading.confidence < _SURE:
+                    return spoken.refused(reason)
+        return spoken
+
+    def explain(self, reading: Reading, since: float = -math.inf) -> Reading:
+        causes = (cause for cause in _CAUSES if cause in self._since(since))
+        if reading.reason in _EXPLAINED and (cause := next(causes, None)):
+            return replace(reading, reason=cause)
         return reading
+
+    def _since(self, since: float) -> set[Hindrance]:
+        return {hindrance for hindrance, time in self._times.items() if time >= since}

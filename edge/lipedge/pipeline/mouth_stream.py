@@ -1,9 +1,9 @@
-"""Frames in, the speaker's mouth crops out at a steady rate. Training and reading both use it."""
+"""Frames in, each face's mouth crops out at a steady rate. Training and reading both use it."""
 
 import logging
 import math
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,11 +11,11 @@ from lipedge.core.errors import NoFaceError
 from lipedge.core.frame import Frame, Pixels
 from lipedge.core.geometry import WIDE_ZOOM, Box, CropSize, Region
 from lipedge.crops.resample import Sample
+from lipedge.pipeline.active_speaker import ActiveSpeaker
 from lipedge.pipeline.camera_faults import CameraWarmUp
 from lipedge.pipeline.face_stream import FaceStream
 from lipedge.pipeline.hindrances import Hindrance, Hindrances
 from lipedge.pipeline.rolling_bands import BandFilter
-from lipedge.pipeline.speakers import ActiveSpeaker
 from lipedge.pipeline.tracking_status import ADVICE, TrackingStatus, describe
 from lipedge.tracking import Obstacle, TrackedFace, Tracker
 from lipedge.tracking.crop import crop_face
@@ -27,8 +27,19 @@ _IDLE = 3.0  # seconds without a face, after which a few frames a second are eno
 
 
 @dataclass(frozen=True, slots=True)
+class FaceStep:
+    """What one frame gave for one face in the region."""
+
+    id: int
+    samples: list[Sample]
+    broken: bool  # as in `Step`
+    face: TrackedFace | None = None  # None if it has just gone, or is lost for a moment
+    hindrance: Hindrance | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Step:
-    """What one frame gave.
+    """What one frame gave. Its first fields are for the face that speaks, as a take needs.
 
     When another face starts to speak, the samples are its recent past, so their times may go back.
     """
@@ -41,6 +52,8 @@ class Step:
     obstacle: Obstacle | None = None  # why that face's mouth cannot be read
     idle: bool = False  # nobody has been in the region for a while
     hindrance: Hindrance | None = None
+    faces: tuple[FaceStep, ...] = ()
+    warmed_up: bool = False  # the frames before this one were a camera warming up
 
 
 class StageTimes(NamedTuple):
@@ -62,7 +75,7 @@ class _Turn:
 
 
 class MouthStream:
-    """Gives each face in the region a `FaceStream`, and reads the one that speaks."""
+    """Gives each face in the region a `FaceStream`, and follows the one that speaks."""
 
     def __init__(self, tracker: Tracker, size: CropSize, rate: float) -> None:
         self._tracker = tracker
@@ -143,7 +156,8 @@ class MouthStream:
 
     def _step(self, frame: Frame, keep_face: bool) -> Step:
         began, now = time.perf_counter(), frame.time
-        if fresh := self._warm_up.ends(frame):
+        fresh = warmed_up = self._warm_up.ends(frame)
+        if warmed_up:
             self._forget_faces()
         if self._began is None:
             self._began = self._present_at = now
@@ -154,7 +168,8 @@ class MouthStream:
         inside = {face.id: face for face in faces if face.in_region}
         if inside:
             self._present_at = now
-        gaps = self._advance(frame, faces, self._began)
+        each_face = self._advance(frame, faces, self._began)
+        gaps = {each.id for each in each_face if each.broken}
 
         previous = self._speaker.id
         stays = previous in inside
@@ -170,11 +185,12 @@ class MouthStream:
 
         self._last = frame, faces, face, self._streams[face.id].crop if face else None
         self.stage_times = StageTimes(tracked - began, time.perf_counter() - tracked)
+        box, id, obstacle = (face.box, face.id, face.obstacle) if face else (None, None, None)
+        idle = face is None and abs(now - self._present_at) >= _IDLE
         hindrance = self._hindrance(face)
-        if face is None:
-            idle = abs(now - self._present_at) >= _IDLE
-            return Step(samples, broken, fresh, idle=idle, hindrance=hindrance)
-        return Step(samples, broken, fresh, face.box, face.id, face.obstacle, hindrance=hindrance)
+        return Step(
+            samples, broken, fresh, box, id, obstacle, idle, hindrance, each_face, warmed_up
+        )
 
     def _hindrance(self, face: TrackedFace | None) -> Hindrance | None:
         if face and self._streams[face.id].bridged:
@@ -185,24 +201,25 @@ class MouthStream:
             return "no_face"
         return "turned_away" if face and face.obstacle == "turned_away" else None
 
-    def _advance(self, frame: Frame, faces: Sequence[TrackedFace], began: float) -> set[int]:
-        """Give each stream its part of a frame. Return the faces whose run of crops has a gap."""
-        gaps, absent, self._streams = set(), self._streams, {}
+    def _advance(
+        self, frame: Frame, faces: Sequence[TrackedFace], began: float
+    ) -> tuple[FaceStep, ...]:
+        """Give each stream its part of a frame."""
+        steps, absent, self._streams = [], self._streams, {}
         for face in faces:
             stream = absent.pop(face.id, None)
             if face.in_region:
                 stream = self._streams[face.id] = stream or FaceStream(self._rate, began)
                 crop = crop_face(frame, face, self._size)
-                if stream.push(crop, frame.time, hidden=crop is None):
-                    gaps.add(face.id)
-            elif stream and stream.running:
-                gaps.add(face.id)
+                broken = stream.push(crop, frame.time, hidden=crop is None)
+                steps.append(FaceStep(face.id, stream.newest, broken, face, self._hindrance(face)))
+            elif stream:
+                steps.append(FaceStep(face.id, [], stream.end()))
         for id, stream in absent.items():
-            if stream.push(None, frame.time):
-                gaps.add(id)
-            elif stream.running:
+            steps.append(FaceStep(id, [], stream.push(None, frame.time)))
+            if stream.running:
                 self._streams[id] = stream
-        return gaps
+        return tuple(steps)
 
     def _since_speech_began(
         self, samples: list[Sample], face: int, now: float
@@ -213,10 +230,13 @@ class MouthStream:
         start_seen = first <= start - _LEAD / 2 or first == self._began
         return [sample for sample in samples if sample.time >= start - _LEAD], start_seen
 
-    def read_clip(self, frames: Iterable[Frame], name: str) -> list[list[Sample]]:
+    def read_clip(
+        self, frames: Iterable[Frame], name: str, watch: Callable[[Step, float], None] | None = None
+    ) -> list[list[Sample]]:
         """Return the runs of samples of whoever speaks most in a clip. Any run may be empty.
 
-        The mouth went unseen between each run and the next. `name` is for error messages.
+        The mouth went unseen between each run and the next. `name` is for error messages. `watch`
+        is given each frame's step and time.
         """
         self.reset()
         turns, count = [_Turn()], 0
@@ -224,6 +244,8 @@ class MouthStream:
             count += 1
             previous = self._speaker.id
             step = self._step(frame, keep_face=False)
+            if watch:
+                watch(step, frame.time)
             faces = {face.id: face for face in self._last[1]} if self._last else {}
             if previous in faces and step.face_id not in (None, previous):
                 turns.append(_Turn())

@@ -1,50 +1,128 @@
-"""Chooses which of several faces to read: the one whose lips move."""
+"""Decides whose speech counts: which face in view, and which profile.
+
+Appearance only chooses. It never refuses a face that is alone, because one person on two days can
+look less alike than two people.
+"""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
-from lipedge.tracking import TrackedFace
+import cv2
+import numpy as np
 
-_PAUSE = 0.6  # seconds of stillness that end a burst of speech
-_TWITCH = 0.15  # seconds of movement that are not yet speech
+from lipedge.core.frame import Floats
+from lipedge.core.sensitivity import USUAL_THRESHOLD
+from lipedge.pipeline.dialogue import Heard
+from lipedge.pipeline.mouth_stream import Step
+from lipedge.profiles import phrase_key
+from lipedge.recognisers.base import Recognition, Spoken
+from lipedge.recognisers.phrases.framing import SAME_FACE, appearance_of, find_offset
+from lipedge.recognisers.phrases.index import LearntProfile
+
+_MEMORY = 50  # crops that a face's mean is mostly made of
+_CLEARLY = 0.03  # more resemblance than any other face has, or appearance cannot decide
+_FORGOTTEN = 30.0  # seconds after a face has gone. No utterance is longer.
 
 
 @dataclass(slots=True)
-class _Burst:
-    start: float
-    end: float
+class _Face:
+    seen_at: float
+    mean: Floats | None = None  # of its recent crops
+    crops: int = 0
+    company: dict[int, float] = field(default_factory=dict)  # when each other was last beside it
 
 
-class ActiveSpeaker:
-    """The choice changes only when the chosen face is silent and another speaks, or it is gone."""
-
+class Speakers:
     def __init__(self) -> None:
-        self.id: int | None = None
-        self._bursts: dict[int, _Burst] = {}  # of the faces that are speaking
+        self.profiles: Sequence[LearntProfile] = ()  # none with a model
+        self.reset()
 
-    def speech_start(self, face: int) -> float | None:
-        burst = self._bursts.get(face)
-        return burst.start if burst else None
+    def reset(self) -> None:
+        self._faces: dict[int, _Face] = {}
 
-    def choose(self, faces: Sequence[TrackedFace], time: float, *, keep: bool) -> None:
-        """With `keep`, only take note of who is speaking."""
-        self._bursts = {id: b for id, b in self._bursts.items() if abs(time - b.end) < _PAUSE}
-        for face in faces:
-            if face.lips_moving:
-                self._bursts.setdefault(face.id, _Burst(time, time)).end = time
-        if keep or not faces:
-            return
-        present = any(face.id == self.id for face in faces)
-        if present and (self.id in self._bursts or len(faces) == 1):
-            return
-        best = max(faces, key=self._rank)
-        if not present or self._is_speaking(best):
-            self.id = best.id
+    def see(self, step: Step, now: float) -> None:
+        in_view = [each for each in step.faces if each.face]
+        for each in in_view:
+            if each.id not in self._faces:
+                recent = (
+                    item for item in self._faces.items() if now - item[1].seen_at < _FORGOTTEN
+                )
+                self._faces = dict(recent) | {each.id: _Face(now)}
+            face = self._faces[each.id]
+            face.seen_at = now
+            face.company.update((other.id, now) for other in in_view if other is not each)
+            for sample in each.samples if self.profiles else ():
+                face.crops += 1
+                face.mean = np.zeros_like(sample.crop) if face.mean is None else face.mean
+                cv2.accumulateWeighted(sample.crop, face.mean, 1 / min(face.crops, _MEMORY))
 
-    def _is_speaking(self, face: TrackedFace) -> bool:
-        burst = self._bursts.get(face.id)
-        return bool(face.mouth and burst and burst.end - burst.start >= _TWITCH)
+    def company(self, face: int, since: float = -math.inf) -> list[int]:
+        """The faces that have been in view together with this one."""
+        company = self._faces[face].company if face in self._faces else {}
+        return [other for other, time in company.items() if time >= since]
 
-    def _rank(self, face: TrackedFace) -> tuple[bool, bool, float]:
-        return self._is_speaking(face), bool(face.mouth), face.box.height if face.box else math.inf
+    def attribute(self, face: int, spoken: Spoken, since: float) -> Heard | None:
+        """None if every profile listens to another of the faces that were in view since then."""
+        own, others = self._resemblances(face), self.company(face, since)
+        leads = dict.fromkeys([*own, None], 0.0 if others else math.inf)
+        if others and (rivals := [self._resemblances(other) for other in others]):
+            # A face whose mouth was never seen may be the person who taught.
+            known = all(rivals)
+            for name, resemblance in own.items():
+                lead = resemblance - max(each.get(name, -1.0) for each in rivals)
+                leads[name] = lead if known else min(lead, 0.0)
+        found = [each for each in spoken.recognitions if leads.get(each.profile, 0.0) > -_CLEARLY]
+        if not found:
+            return None
+        best = _among_profiles(found, own)
+        owner = max(own, key=own.__getitem__, default=None)
+        may_command = leads.get(best.profile, leads[None]) >= _CLEARLY
+        familiar = may_command and owner == best.profile and own.get(owner or "", -1) >= SAME_FACE
+        times = spoken.start, spoken.end
+        heard = Heard(best, *times, face, spoken.speech_before, may_command=may_command)
+        return replace(heard, crops=spoken.crops, owner=owner, familiar=familiar)
+
+    def _resemblances(self, face: int) -> dict[str, float]:
+        """To each profile's takes. Empty if its mouth was never seen."""
+        if face not in self._faces or (mean := self._faces[face].mean) is None:
+            return {}
+        seen, found = appearance_of(mean[None]), {}
+        for learnt in self.profiles:
+            reference = learnt.index.reference
+            offset = None if reference is None else find_offset(seen, reference)
+            found[learnt.name] = learnt.index.resemblance(offset.undo(seen) if offset else seen)
+        return found
+
+
+def _among_profiles(found: Sequence[Recognition], resemblances: dict[str, float]) -> Recognition:
+    """The surest. Another profile's other command is a rival, and the same words are not."""
+    surest, *others = sorted(found, key=_sureness, reverse=True)
+    if surest.best is None or surest.refusal:
+        return surest
+    key = phrase_key(surest.best.text)
+    same = [
+        each
+        for each in found
+        if each.best and not each.refusal and phrase_key(each.best.text) == key
+    ]
+    chosen = max(same, key=lambda each: resemblances.get(each.profile or "", -1.0))
+    if chosen is not surest and chosen.best:  # The evidence is for the words, whoever taught them.
+        best = replace(chosen.best, evidence=surest.best.evidence, limit=surest.best.limit)
+        chosen = replace(
+            surest, best=best, guesses=(best,), profile=chosen.profile, incomplete=None
+        )
+    for other in others:
+        rival = other.reading()
+        if rival.text is not None and phrase_key(rival.text) != key:
+            return chosen.limited(
+                min(1 - rival.confidence, USUAL_THRESHOLD / 2), "too_close", rival.text
+            )
+    return chosen
+
+
+def _sureness(found: Recognition) -> tuple[bool, bool, float, float]:
+    reading = found.reading()
+    begun = reading.reason in ("missing_slot", "value_alone")
+    evidence = found.best.evidence if found.best else -math.inf
+    return reading.text is not None, begun, reading.confidence, evidence

@@ -1,27 +1,165 @@
-"""The seam between the stream of mouth crops and whatever reads it."""
+"""What a recogniser is, and the evidence that it gives. It never decides what is obeyed."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Protocol
+import copy
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
-from lipedge.core.events import Reading, Reason
+from lipedge.core.events import Guess, Reading, Reason, Word
 from lipedge.core.frame import Pixels
+from lipedge.core.sensitivity import PRIOR, SENSITIVITY, USUAL_THRESHOLD, sigmoid, threshold_for
 from lipedge.crops.resample import Sample
 
-NOTHING = Reading(text=None, best=None, confidence=0.0)
+_UNLIKE = 0.08  # With less confidence from its evidence alone, speech is unlike any phrase.
+
+
+@dataclass(frozen=True, slots=True)
+class Hypothesis:
+    """One thing that may have been said.
+
+    A taught phrase has `evidence`, to which the prior is added. A model gives only a `limit`, which
+    is its own confidence.
+    """
+
+    text: str
+    evidence: float = math.inf  # the log likelihood ratio against any other speech
+    limit: float = 1.0  # a confidence that no prior can raise it above
+    intent: str | None = None
+    payload: Any = None
+    slots: dict[str, Any] | None = None
+    phrases: tuple[int, ...] = ()  # the ids of the taught phrases that it is made of
+    parts: tuple[tuple[int, slice], ...] = ()  # those of this utterance, and where in its `crops`
+
+    def confidence(self, prior: float = PRIOR) -> float:
+        return min(sigmoid(self.evidence + prior), self.limit)
+
+
+@dataclass(frozen=True, slots=True)
+class Incomplete:
+    """A command of which some parts were said, so that the next utterance may complete it."""
+
+    profile: str
+    said: Hypothesis  # of those parts. In its `phrases`, 0 stands for a value that was unclear.
+    missing_slot: str | None  # if the command lacks a value, and not fixed words
+
+
+@dataclass(frozen=True, slots=True)
+class Recognition:
+    """What one profile, or a model, makes of one utterance."""
+
+    best: Hypothesis | None = None
+    guesses: tuple[Hypothesis, ...] = ()  # up to three, best first
+    doubt: Reason = "low_confidence"  # what the best one's `limit` stands for
+    hindrance: Reason | None = None  # what may have weakened its evidence
+    refusal: Reason | None = None  # why it is no command, whatever its score
+    rival: str | None = None  # with the doubt "too_close"
+    threshold: float = USUAL_THRESHOLD  # at the default sensitivity
+    adjustable: bool = True  # whether the sensitivity moves the threshold
+    incomplete: Incomplete | None = None
+    extensible: bool = False  # whether the best one is also the start of a longer command
+    profile: str | None = None
+    words: tuple[Word, ...] = ()  # of a caption
+
+    def refused(self, reason: Reason = "partly_unseen") -> "Recognition":
+        return replace(self, refusal=reason, incomplete=None, extensible=False, words=())
+
+    def limited(self, limit: float, doubt: Reason, rival: str | None = None) -> "Recognition":
+        """With one more thing that speaks against it."""
+        if self.best is None or limit >= self.best.limit:
+            return self
+        best, *guesses = (replace(h, limit=min(h.limit, limit)) for h in (self.best, *self.guesses))
+        return replace(self, best=best, guesses=tuple(guesses), doubt=doubt, rival=rival)
+
+    def reading(self, prior: float = PRIOR, sensitivity: float = SENSITIVITY) -> Reading:
+        best = self.best
+        guesses = tuple(Guess(each.text, each.confidence(prior)) for each in self.guesses)
+        reading = Reading(None, best.text if best else None, 0.0, guesses, profile=self.profile)
+        if best and not self.refusal:
+            reading = replace(reading, confidence=best.confidence(prior), words=self.words)
+            if reading.confidence >= self._threshold(sensitivity):
+                return as_command(best, reading)
+        if begun := self.begun(prior, sensitivity):
+            if self.refusal or begun.said.text:  # The speech ended before the command did.
+                reading = Reading(None, begun.said.text or reading.best, 0.0, profile=self.profile)
+            reason: Reason = "missing_slot" if begun.missing_slot else "value_alone"
+            return replace(reading, reason=reason, missing_slot=begun.missing_slot)
+        if self.refusal or best is None:
+            return replace(reading, reason=self.refusal or "no_speech")
+        likeness = sigmoid(best.evidence + prior)
+        if likeness >= max(best.limit, _UNLIKE):
+            rival = self.rival if self.doubt == "too_close" else None
+            return replace(reading, reason=self.doubt, rival=rival)
+        weak: Reason = "unlike_any_phrase" if likeness < _UNLIKE else "low_confidence"
+        return replace(reading, reason=self.hindrance or weak)
+
+    def begun(self, prior: float, sensitivity: float) -> Incomplete | None:
+        """The half-said command, if its parts are sure."""
+        sure = self.incomplete and self.incomplete.said.confidence(prior) >= self._threshold(
+            sensitivity
+        )
+        return self.incomplete if sure else None
+
+    def is_near(self, prior: float, sensitivity: float) -> bool:
+        """Whether the best one is like enough under this prior, even if it has a rival or a gap."""
+        best, threshold = self.best, self._threshold(sensitivity)
+        if best is None or self.refusal or not self.adjustable:
+            return False
+        if math.isinf(best.evidence):  # For a model, the prior moves the odds of its confidence.
+            odds = best.limit * math.exp(prior - PRIOR)
+            return odds * (1 - threshold) >= (1 - best.limit) * threshold
+        unwanted = self.doubt == "not_a_command" and best.limit < threshold
+        return not unwanted and sigmoid(best.evidence + prior) >= threshold
+
+    def _threshold(self, sensitivity: float) -> float:
+        return threshold_for(sensitivity, self.threshold) if self.adjustable else self.threshold
+
+
+def as_command(hypothesis: Hypothesis, reading: Reading) -> Reading:
+    """With copies of the payload and the slots, since a handler may change them."""
+    payload, slots = copy.deepcopy((hypothesis.payload, hypothesis.slots))
+    text, intent = hypothesis.text, hypothesis.intent
+    command = replace(reading, text=text, best=text, rival=None, missing_slot=None)
+    return replace(command, intent=intent, payload=payload, slots=slots)
+
+
+NOTHING = Recognition()
+
+
+def from_guesses(
+    guesses: Iterable[Guess], threshold: float, doubt: Reason = "low_confidence"
+) -> Recognition:
+    """For a model that ranks its guesses by their confidence."""
+    ranked = tuple(Hypothesis(each.text, limit=each.confidence) for each in guesses)
+    return Recognition(next(iter(ranked), None), ranked, doubt, threshold=threshold)
 
 
 @dataclass(frozen=True, slots=True)
 class Spoken:
-    reading: Reading
-    start: float  # seconds on the source's clock
-    end: float
+    """One utterance of one face. Times are seconds on the source's clock."""
+
+    recognitions: tuple[Recognition, ...]  # one for each profile, or the model's
+    start: float = 0.0
+    end: float = 0.0
+    speech_before: float = -math.inf  # when the last word before it ended, if that was recently
     crops: Pixels | None = None  # if it can be taught as a take
-    phrases: Mapping[str, int] = field(default_factory=dict)  # the id of each guess's taught phrase
-    incomplete: object = None  # with "missing_slot": what a value said next would complete
+    # Reads it as the rest of a command. It gives None if it cannot be that.
+    read_after: Callable[[Incomplete], Recognition | None] = lambda _: None
+    # Reads what comes before and after each of its pauses, the earliest pause first.
+    splits: Callable[[], Iterable[tuple["Spoken", "Spoken"]]] = tuple
+
+    def reading(self) -> Reading:
+        """Of a model or a single profile, at the default settings."""
+        return self.recognitions[0].reading()
+
+    def refused(self, reason: Reason = "partly_unseen") -> "Spoken":
+        recognitions = tuple(each.refused(reason) for each in self.recognitions)
+        return Spoken(recognitions, self.start, self.end, self.speech_before, self.crops)
 
 
-class Recogniser(Protocol):
+class Listener(Protocol):
+    """Reads one face's unbroken stream of crops."""
+
     @property
     def speaking(self) -> bool: ...
 
@@ -29,53 +167,22 @@ class Recogniser(Protocol):
         """The words of the utterance under way, if it has any to show."""
         ...
 
-    def read(self, runs: Sequence[Sequence[Sample]]) -> Reading:
-        """Read a clip that holds one utterance. The face was lost between its runs."""
-        ...
-
     def push(self, sample: Sample) -> list[Spoken]: ...
 
-    def flush(self, *, face_lost: bool = False) -> list[Spoken]:
+    def finish(self, *, end_unseen: bool = False) -> list[Spoken]:
         """End the stream, and with it any utterance under way."""
         ...
 
-    def reset(self) -> None: ...
+
+class Recogniser(Protocol):
+    """Holds the networks, which all its listeners share."""
+
+    def listen(self, *, start_unseen: bool = False) -> Listener:
+        """With `start_unseen`, the mouth was out of sight just before the stream's first crop."""
+        ...
+
+    def read(self, runs: Sequence[Sequence[Sample]]) -> Spoken:
+        """Read a clip that holds one utterance. The mouth went unseen between its runs."""
+        ...
 
     def close(self) -> None: ...
-
-
-class NoRecogniser:
-    """For a stream that is only recorded."""
-
-    speaking = False
-
-    def so_far(self) -> None:
-        return None
-
-    def read(self, runs: Sequence[Sequence[Sample]]) -> Reading:
-        return NOTHING
-
-    def push(self, sample: Sample) -> list[Spoken]:
-        return []
-
-    def flush(self, *, face_lost: bool = False) -> list[Spoken]:
-        return []
-
-    def reset(self) -> None:
-        pass
-
-    def close(self) -> None:
-        pass
-
-
-def distrusted(reading: Reading, reason: Reason = "partly_unseen") -> Reading:
-    """The reading as "not sure", because of something that its score cannot know."""
-    return Reading(
-        None,
-        reading.best,
-        0.0,
-        reading.guesses,
-        reason=reason,
-        profile=reading.profile,
-        face=reading.face,
-    )

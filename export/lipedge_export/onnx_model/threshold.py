@@ -34,7 +34,8 @@ def fit_threshold(
         closing(OnnxRecogniser(model, engine_loader("cpu"))) as recogniser,
     ):
         readings = for_each_usable(
-            steps(clips, "Fitting the threshold"), lambda clip: recogniser.read(cropper.crop(clip))
+            steps(clips, "Fitting the threshold"),
+            lambda clip: recogniser.read(cropper.crop(clip)).reading(),
         )
     classes = set(map(words_of, manifest.words))
     answers, unknown = [], []

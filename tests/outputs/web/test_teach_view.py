@@ -5,6 +5,7 @@ import shutil
 from playwright.sync_api import expect
 
 from lipedge.profiles import Profile, list_profiles, profile_path, rows
+from lipedge.recognisers.phrases import reading
 from tests.outputs.web.phone import takes
 from tests.rig import PHRASES, Rig
 from tests.waiting import until
@@ -267,9 +268,10 @@ def test_rehearsal_is_not_obeyed_through_a_reconnect(phone, taught):
         assert rig.utterances() == []
 
 
-def test_near_misses_bring_an_offer_to_top_up(phone, taught):
+def test_near_misses_bring_an_offer_to_top_up(phone, taught, monkeypatch):
     with Rig(profile=taught) as rig:
-        rig.controller.taught().recogniser.threshold = 1.1  # Every reading is a near miss.
+        # Every reading is a near miss.
+        monkeypatch.setattr(reading, "limit_of", lambda _: (0.3, "low_confidence"))
         phone.open(rig.url)
         for _ in range(3):
             rig.utter(PHRASES[2])

@@ -60,15 +60,18 @@ def talk(sentence, times):
     return (sentence[25:45] + sentence[45:25:-1]) * times
 
 
-def play(recogniser, crops, **end):
-    return [s for sample in timed(crops) for s in recogniser.push(sample)] + recogniser.flush(**end)
+def play(recogniser, crops, start_unseen=False, end_unseen=False):
+    listener = recogniser.listen(start_unseen=start_unseen)
+    spoken = [said for sample in timed(crops) for said in listener.push(sample)]
+    return spoken + listener.finish(end_unseen=end_unseen)
 
 
 def test_long_talk_is_cut_in_its_pauses_and_every_frame_is_read_once(captioner, sentence):
     recogniser, spy = captioner
     crops = [sentence[25]] * 40 + (talk(sentence, 3) + [sentence[25]] * 6) * 4 + [sentence[25]] * 40
-    spoken = [said for sample in timed(crops) for said in recogniser.push(sample)]
-    assert len(spoken) == 4 and not recogniser.speaking
+    listener = recogniser.listen()
+    spoken = [said for sample in timed(crops) for said in listener.push(sample)]
+    assert len(spoken) == 4 and not listener.speaking
     assert all(a.end == pytest.approx(b.start) for a, b in itertools.pairwise(spoken))
     assert all((start - 40) % 126 >= 120 for start, _ in spy.pieces[1:])
     first, read = spy.pieces[0][0], np.concatenate([features for _, features in spy.pieces])
@@ -79,7 +82,7 @@ def test_long_talk_is_cut_in_its_pauses_and_every_frame_is_read_once(captioner, 
 def test_long_clip_is_read_whole_in_pieces_that_fit(captioner, sentence):
     recogniser, spy = captioner
     crops = talk(sentence, 11)
-    assert len(recogniser.read([timed(crops)]).words) == 6
+    assert len(recogniser.read([timed(crops)]).reading().words) == 6
     assert max(len(features) for _, features in spy.pieces) <= 400
     read = np.concatenate([features for _, features in spy.pieces])
     np.testing.assert_array_equal(read, spy.front_end.clip(crops))
@@ -92,8 +95,9 @@ def test_front_end_runs_during_speech_and_the_rest_is_spread_over_frames(
     monkeypatch.setattr(module, "_WORK_SECONDS", -1)
     window, windows, begun, done = spy.front_end.window, [], [], []
     monkeypatch.setattr(spy.front_end, "window", lambda crops: windows.append(now) or window(crops))
+    listener = recogniser.listen()
     for now, sample in enumerate(timed([sentence[0]] * 50 + sentence + [sentence[-1]] * 75)):
-        done += [now] * len(recogniser.push(sample))
+        done += [now] * len(listener.push(sample))
         begun += [now] * len(spy.pieces)
     assert done == [begun[0] + 5]
     assert windows[0] > 50 and windows.count(begun[0]) <= 1 and windows[-1] <= begun[0]
@@ -104,16 +108,16 @@ def test_still_mouth_gives_no_caption(captioner, sentence, noise):
     recogniser, spy = captioner
     crops = np.random.default_rng(0).normal(sentence[0], noise, (100, 96, 96)).clip(0, 255)
     crops = list(crops.astype(np.float32))
-    assert recogniser.read([timed(crops)]).reason == "no_speech"
+    assert recogniser.read([timed(crops)]).reading().reason == "no_speech"
     assert not play(recogniser, crops) and not spy.pieces
 
 
 def test_words_beside_a_lost_face_are_doubtful(captioner, sentence):
     recogniser, _ = captioner
-    (before,) = play(recogniser, talk(sentence, 1), face_lost=True)
-    (after,) = play(recogniser, talk(sentence, 1))
-    assert [word.doubtful for word in before.reading.words] == [False, False, True]
-    assert [word.doubtful for word in after.reading.words] == [True, False, False]
+    (before,) = play(recogniser, talk(sentence, 1), end_unseen=True)
+    (after,) = play(recogniser, talk(sentence, 1), start_unseen=True)
+    assert [word.doubtful for word in before.reading().words] == [False, False, True]
+    assert [word.doubtful for word in after.reading().words] == [True, False, False]
 
 
 @pytest.mark.parametrize("decoder", ["ctc", "beam"])

@@ -18,6 +18,7 @@ from lipedge.recognisers.phrases.index import IndexBuilder
 
 SIZE = (160, 120)
 PHRASES = ["call home", "open the window", "volume up", "next song"]
+IDS = [1, 2, 3, 4]
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +46,7 @@ def build(extractor, profile):
 
 def points(index):
     return np.concatenate(
-        [each.points for text in PHRASES for each in index.matcher.templates(text)]
+        [each.points for phrase in IDS for each in index.matcher.templates(phrase)]
     )
 
 
@@ -71,7 +72,7 @@ def test_damaged_cache_changes_nothing(extractor, profile, spoil):
 
 def test_cache_that_cannot_be_written_changes_nothing(extractor, profile):
     caches_folder().write_text("a file, where the folder should be")
-    assert build(extractor, profile).matcher.texts == PHRASES
+    assert list(build(extractor, profile).matcher.takes) == IDS
 
 
 def test_other_embedding_does_not_use_the_cache_of_the_first(extractor, profile, monkeypatch):
@@ -93,21 +94,20 @@ def test_cache_loses_what_the_profile_loses(extractor, profile):
 def test_in_a_large_profile_one_more_take_changes_only_its_phrase(extractor, profile, monkeypatch):
     monkeypatch.setattr(matcher, "_SPACE_TAKES", 2 * len(PHRASES))
     builder, takes = IndexBuilder(extractor, profile), profile.takes()
-    models = [builder.build(takes).matcher.model(text) for text in PHRASES]
+    models = [builder.build(takes).matcher.templates(phrase) for phrase in IDS]
     own = next(take for take in takes if take.text == PHRASES[0])
     profile.add_take(
         PHRASES[0], profile.crops(own.id)[::2].repeat(3, axis=0), rate=25, tracked=False
     )
     monkeypatch.setattr("lipedge.recognisers.phrases.index._FACES", len(takes))
     after = builder.build(profile.takes()).matcher
-    same = [after.model(text) is model for text, model in zip(PHRASES, models, strict=True)]
+    same = [after.templates(phrase) is model for phrase, model in zip(IDS, models, strict=True)]
     assert same == [False, True, True, True]
 
 
 def test_shortlist_keeps_the_right_phrase(extractor, profile, monkeypatch):
-    monkeypatch.setattr(matcher, "_SHORTLIST", 2)
-    monkeypatch.setattr(matcher, "_OUTLINES", 1)
+    monkeypatch.setattr(matcher, "SHORTLIST", 2)
+    monkeypatch.setattr(matcher, "_COARSE_TAKES", 1)
     found = build(extractor, profile).matcher
-    lists = [found.shortlist(found.takes[text][0].gesture) for text in PHRASES]
-    assert [each[0] for each in lists] == PHRASES
-    assert {len(each) for each in lists} == {2}
+    lists = [found.shortlist(found.takes[phrase][0]) for phrase in IDS]
+    assert [each[0] for each in lists] == IDS

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lipedge.recognisers.sentence.beam import BeamSearch
-from lipedge.recognisers.sentence.grammar import AnyWords, Patterns, allows
+from lipedge.recognisers.sentence.grammar import WordGrammar
 from lipedge.recognisers.sentence.labels import BLANK, word_labels
 
 LABELS = word_labels(["a", "b"])
@@ -34,9 +34,9 @@ def every_path(steps):
 @given(SEEDS, st.integers(3, 5))
 def test_search_finds_the_grammars_likeliest_sentence_and_its_exact_probability(seed, length):
     steps = np.random.default_rng(seed).dirichlet(np.ones(4), length)
-    grammar = Patterns("a (a | b)\nb [a]", LABELS)
+    grammar = WordGrammar("a (a | b)\nb [a]", LABELS)
     totals = every_path(steps)
-    expected = max((labels for labels in totals if allows(grammar, labels)), key=totals.get)
+    expected = max((labels for labels in totals if grammar.allows(labels)), key=totals.get)
     found = search(grammar, steps).sentence()
     assert found.labels == expected
     assert math.exp(found.log_probability) == pytest.approx(totals[expected])
@@ -44,7 +44,7 @@ def test_search_finds_the_grammars_likeliest_sentence_and_its_exact_probability(
 
 def test_repeated_word_needs_a_blank_between():
     a, blank = [0, 0, 1, 0], [1, 0, 0, 0]
-    grammar = AnyWords(LABELS.values())
+    grammar = WordGrammar(None, LABELS)
     assert search(grammar, [a, a]).sentence().labels == (2,)
     assert search(grammar, [a, blank, a]).sentence().labels == (2, 2)
 
@@ -52,7 +52,7 @@ def test_repeated_word_needs_a_blank_between():
 @given(SEEDS)
 def test_silence_still_gives_a_whole_sentence_with_a_tiny_probability(seed):
     labels = word_labels(list("abcdefghijklmnop"))
-    grammar = Patterns(f"({'|'.join(labels)}) " * 6, labels)
+    grammar = WordGrammar(f"({'|'.join(labels)}) " * 6, labels)
     steps = np.random.default_rng(seed).uniform(0, 1e-6, (20, 18))
     steps[:, BLANK] = 1
     found = search(grammar, steps).sentence()
@@ -61,5 +61,5 @@ def test_silence_still_gives_a_whole_sentence_with_a_tiny_probability(seed):
 
 
 def test_long_unreadable_speech_does_not_underflow():
-    found = search(AnyWords(LABELS.values()), [[1e-4, 0.999, 1e-4, 1e-4]] * 500).sentence()
+    found = search(WordGrammar(None, LABELS), [[1e-4, 0.999, 1e-4, 1e-4]] * 500).sentence()
     assert -math.inf < found.log_probability < -1000

@@ -1,7 +1,8 @@
 import pytest
 
 from lipedge.core.errors import GrammarError
-from lipedge.recognisers.sentence.grammar import START, Patterns, allows, read_grammar
+from lipedge.core.grammar import START
+from lipedge.recognisers.sentence.grammar import WordGrammar, read_grammar
 from lipedge.recognisers.sentence.labels import word_labels
 
 LABELS = word_labels(["call", "home", "mum", "now", "please", "sì"])
@@ -28,7 +29,7 @@ def sentences(grammar, state=START, said=()):
     ],
 )
 def test_patterns_spell_out_their_sentences(text, expected):
-    assert sentences(Patterns(text, LABELS)) == expected
+    assert sentences(WordGrammar(text, LABELS)) == expected
 
 
 @pytest.mark.parametrize(
@@ -45,13 +46,13 @@ def test_patterns_spell_out_their_sentences(text, expected):
     ],
 )
 def test_captures_fill_slots(text, said, slots):
-    assert Patterns(text, LABELS).slots([LABELS[word] for word in said.split()]) == slots
+    assert WordGrammar(text, LABELS).slots([LABELS[word] for word in said.split()]) == slots
 
 
 def test_midway_state_tells_which_sentences_are_the_tail_of_another():
-    grammar = Patterns("[please] call home\ncall mum", LABELS)
-    assert allows(grammar, [LABELS["call"], LABELS["home"]], grammar.midway)
-    assert not allows(grammar, [LABELS["call"], LABELS["mum"]], grammar.midway)
+    grammar = WordGrammar("[please] call home\ncall mum", LABELS)
+    assert grammar.allows([LABELS["call"], LABELS["home"]], grammar.midway)
+    assert not grammar.allows([LABELS["call"], LABELS["mum"]], grammar.midway)
 
 
 def test_file_from_notepad_reads_like_a_clean_one(tmp_path):
@@ -84,4 +85,4 @@ def test_file_from_notepad_reads_like_a_clean_one(tmp_path):
 )
 def test_mistake_is_named(text, message):
     with pytest.raises(GrammarError, match=message):
-        Patterns(text, LABELS)
+        WordGrammar(text, LABELS)

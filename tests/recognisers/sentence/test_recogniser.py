@@ -11,9 +11,9 @@ from lipedge.engines import engine_loader
 from lipedge.files.clips import in_split, read_clips
 from lipedge.models.folder import load_model
 from lipedge.recognisers.sentence.decoder import SentenceDecoder
-from lipedge.recognisers.sentence.grammar import Patterns
+from lipedge.recognisers.sentence.grammar import WordGrammar
 from lipedge.recognisers.sentence.labels import word_labels
-from lipedge.recognisers.sentence.scorer import Scorer, Scores
+from lipedge.recognisers.sentence.scorer import Scorer, Scores, SentenceEngines
 from lipedge.recognisers.sentence.stillness import Stillness
 from lipedge.recognisers.table import open_recogniser
 from tests.footage import events_of, mouth_in, pictures
@@ -48,21 +48,24 @@ def test_unreadable_speech_in_moving_shade_blames_the_light(reader, clip):
 )
 def test_word_in_doubt_is_refused_only_in_moving_light(on, unsteady, text, reason):
     words = ["on", "off"]
-    decoder = SentenceDecoder(words, Patterns("(on | off){to}", word_labels(words)), 0.5)
+    decoder = SentenceDecoder(words, WordGrammar("(on | off){to}", word_labels(words)), 0.5)
     probabilities = [0, 1 - on, on, 0]
     for labels in (probabilities, [1, 0, 0, 0]):
         decoder.push(Scores(labels, np.float32(probabilities).round(), 1.0))
-    reading = decoder.reading(unsteady_light=unsteady)
+    reading = decoder.recognition(unsteady_light=unsteady).reading()
     assert (reading.text, reading.reason, reading.slots) == (text, reason, text and {"to": text})
 
 
 @pytest.mark.parametrize("steps", [1, 3])
 def test_hidden_face_is_the_reason_even_if_the_light_changed_too(steps):
     words = ["lights", "on"]
-    decoder = SentenceDecoder(words, Patterns("lights on", word_labels(words)), 0.5)
+    decoder = SentenceDecoder(words, WordGrammar("lights on", word_labels(words)), 0.5)
     for _ in range(steps):
         decoder.push(Scores([0.7, 0.1, 0.1, 0.1], np.float32([1, 0, 0, 0]), 1.0))
-    assert decoder.reading(end_unseen=True, unsteady_light=True).reason == "partly_unseen"
+    assert (
+        decoder.recognition(end_unseen=True, unsteady_light=True).reading().reason
+        == "partly_unseen"
+    )
 
 
 def test_strangers_wide_lip_movements_are_rarely_blamed_on_the_light(reader, data):
@@ -80,13 +83,15 @@ def test_networks_rest_on_a_still_mouth():
 
     noise = np.random.default_rng(0).normal(0, 2, (200, *FACE.shape)).astype(np.float32)
     with closing(open_recogniser(load_model("grid"), True, None, counting)) as recogniser:
-        assert not any(recogniser.push(Sample(FACE + n, i / 25)) for i, n in enumerate(noise))
+        listener = recogniser.listen()
+        assert not any(listener.push(Sample(FACE + n, i / 25)) for i, n in enumerate(noise))
     assert runs == {"encoder": 3, "sequence": 31}
 
 
 def test_resting_gives_what_running_would_on_the_same_crops():
     crops = [FACE] * 45 + [FACE[::-1]] * 5
-    with closing(Scorer(load_model("grid"), engine_loader("cpu"))) as scorer:
+    with closing(SentenceEngines(load_model("grid"), engine_loader("cpu"))) as engines:
+        scorer = Scorer(engines)
         running = [scorer.push(crop).labels for crop in crops]
         scorer.reset()
         resting = [scorer.push(crop, still=0 < i < 45).labels for i, crop in enumerate(crops)]

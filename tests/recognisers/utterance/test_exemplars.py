@@ -73,7 +73,9 @@ def test_recogniser_overrules_a_network_that_is_sure_of_an_unknown_word(exemplar
     network = SimpleNamespace(guesses=lambda _: [Guess("hello", 0.9)], close=lambda: None)
     with closing(UtteranceRecogniser(network, model, engine_loader("cpu"))) as recogniser:
         unknown, known = (
-            recogniser.read([[Sample(crop, index / 15) for index, crop in enumerate(crops)]])
+            recogniser.read(
+                [[Sample(crop, index / 15) for index, crop in enumerate(crops)]]
+            ).reading()
             for _, crops in said(1, ["web"], [8]) + said(1, ["hello"], [8])
         )
     assert (known.text, known.confidence > 0.5) == ("hello", True)

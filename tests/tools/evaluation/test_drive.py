@@ -10,7 +10,7 @@ from lipedge.core.events import Word
 from lipedge.demo import DrawnSpeaker
 from lipedge.demo.lesson import teach_drawn
 from lipedge.files.clips import Clip
-from lipedge.recognisers.sentence.grammar import Patterns
+from lipedge.recognisers.sentence.grammar import WordGrammar
 from lipedge.recognisers.sentence.labels import word_labels
 from lipedge.tools.evaluation.labels import command_of, grammar_slots, pattern_slots
 from lipedge.tools.evaluation.outcomes import SlotScore, score_slots
@@ -60,7 +60,7 @@ def test_a_row_that_gave_several_captions_is_scored_on_all_of_them():
 
 def test_a_grammars_captures_are_the_slots_of_a_label():
     words = ["set", "two"]
-    grammar = Patterns("set two{n=2}", word_labels(words))
+    grammar = WordGrammar("set two{n=2}", word_labels(words))
     assert grammar_slots("Set two", grammar, words) == {"n": 2}
     assert grammar_slots("set three", grammar, words) is None
 

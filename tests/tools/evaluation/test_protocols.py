@@ -58,7 +58,10 @@ def table(tmp_path_factory):
     rows = ["path,text,speaker,take"]
     for text in ("[b]call $home$", "lights on", "open the window"):
         for take in (1, 2, 3):
-            write_video(folder / f"{len(rows)}.mp4", (f.pixels for f in speaker.take(text)))
+            write_video(
+                folder / f"{len(rows)}.mp4",
+                (f.pixels for f in speaker.script([1.0, text], pause=0.5)),
+            )
             rows.append(f"{len(rows)}.mp4,{text},[/me],{take}")
     (folder / "clips.csv").write_text("\n".join(rows))
     return folder / "clips.csv", "--mouth", ",".join(map(str, speaker.mouth_box))
@@ -71,7 +74,7 @@ def test_eval_runs_the_few_take_protocol_and_leaves_no_profile(cli, table, tmp_p
     assert [clip["text"] for clip in clips] == ["[b]call $home$", None, "open the window"]
     assert (speaker["speaker"], speaker["best_accuracy"]) == ("[/me]", 1)
     assert (report["accuracy"], report["false_triggers"], report["negatives"]) == (1, 0, 1)
-    assert report["curve"][0]["hours"] * 3600 == pytest.approx(2, abs=0.4)
+    assert report["curve"][0]["hours"] * 3600 == pytest.approx(3, abs=0.4)
     assert not (tmp_path / "profiles").exists()
 
 

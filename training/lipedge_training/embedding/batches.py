@@ -12,7 +12,7 @@ from lipedge_training.embedding import skin
 from lipedge_training.embedding.camera import film, positions
 from lipedge_training.embedding.generated import draw
 from lipedge_training.embedding.network import SIZE, ZOOM
-from lipedge_training.embedding.sampling import UNIT, chance, sample, uniform
+from lipedge_training.embedding.sampling import UNIT, sample, uniform
 
 _HALF_WIDTH = CROP.width / 2 / UNIT
 _FLOW_SCALE = 4  # pixels of a crop in one cell of its flow
@@ -34,13 +34,14 @@ def skin_movement(crops: Pixels) -> NDArray[np.float16]:
 
 
 def random_framings(clips: int) -> Tensor:
-    """Rows for `camera.positions`: half are near a tracker's crop, and half like a user's box."""
-    framing = torch.randn(clips, 5) * torch.tensor([0.07, 0.08, 0.06, 0.11, 0.06])
+    """Rows for `camera.positions`: like a tracker's crop, a user's wide box or a tight one."""
+    framing = torch.randn(clips, 5) * torch.tensor([0.07, 0.08, 0.06, 0.11, 0.07])
     framing[:, 2:4] += 0.13 * torch.randn(clips, 1)
-    wider = chance(clips, 0.5).view(-1, 1)
-    framing *= 1 + 0.3 * wider
-    # Such a box mostly shows more of the face and the chin, and is stretched from 2:1 to 3:2.
-    return framing + wider * torch.tensor([0, -0.07, -0.2, -0.05, 0])
+    kind = torch.multinomial(torch.tensor([0.4, 0.35, 0.25]), clips, replacement=True)
+    framing *= 1 + 0.3 * (kind > 0).view(-1, 1)
+    # A user's box is mostly stretched from 2:1 to 3:2.
+    usual = torch.tensor([[0, 0, 0, 0, 0], [0, -0.07, -0.2, -0.05, 0], [0, -0.03, 0.2, 0.35, 0]])
+    return framing + usual[kind]
 
 
 def filmed(crops: Tensor, movement: Tensor, speech: Tensor) -> Tensor:

@@ -19,6 +19,6 @@ Training data: {credit or "not stated"}
 On the validation clips, filmed twice in random ways, {kept.validation_error:.1%} of windows were \
 closest to a wrong moment.
 
-The confidence of taught phrases was fitted with the shipped encoder. Check this one with
-`lipedge eval` before you rely on it.
+The `calibration` in its manifest turns its match scores into confidences. Check it with
+`lipedge eval`, on people whom it has not seen, before you rely on it.
 """

@@ -17,9 +17,9 @@ from lipedge.core.frame import Floats
 from lipedge.engines import engine_loader
 from lipedge.files.atomic import write_whole
 from lipedge.models.folder import GRAMMAR_FILE, Model, SentenceManifest
-from lipedge.recognisers.sentence.grammar import allows, read_grammar
+from lipedge.recognisers.sentence.grammar import read_grammar
 from lipedge.recognisers.sentence.labels import FIRST_WORD, word_labels
-from lipedge.recognisers.sentence.scorer import Scorer
+from lipedge.recognisers.sentence.scorer import Scorer, SentenceEngines
 from lipedge.tools.evaluation.scores import BADLY_WRONG, word_errors
 from lipedge_calibration.threshold import FLOOR, choose_threshold
 from lipedge_training.corpus import Corpus
@@ -41,7 +41,7 @@ def check_grammar(path: Path, sentences: Sequence[Sequence[str]]) -> None:
     """A grammar that is wrong should fail now, not after the training."""
     labels = word_labels(sorted({word for said in sentences for word in said}))
     grammar = read_grammar(path, labels)
-    outside = [s for s in sentences if not allows(grammar, [labels[word] for word in s])]
+    outside = [s for s in sentences if not grammar.allows([labels[word] for word in s])]
     if len(outside) == len(sentences):
         raise GrammarError(f"{path} allows none of the table's sentences")
     if outside:
@@ -86,8 +86,8 @@ class SentenceRecipe(Recipe):
             write_whole(folder / GRAMMAR_FILE, self._grammar.encode())
 
     def gap(self, model: Model, crops: Floats) -> float:
-        with closing(Scorer(model, engine_loader("cpu"))) as scorer:
-            ours = [[*s.labels, *s.saying, s.speech] for s in map(scorer.push, crops)]
+        with closing(SentenceEngines(model, engine_loader("cpu"))) as network:
+            ours = [[*s.labels, *s.saying, s.speech] for s in map(Scorer(network).push, crops)]
         return float(
             np.abs(self.network.probabilities(torch.from_numpy(crops)).numpy() - ours).max()
         )

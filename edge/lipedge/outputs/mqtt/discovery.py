@@ -33,6 +33,11 @@ _EVENT_TEMPLATE = """\
 } | to_json }}
 {%- endif -%}"""
 
+_QUESTION_TEMPLATE = """\
+{%- if value_json.get("asks") -%}
+{{ {"event_type": "question", "best": value_json.best, "utterance": value_json.id} | to_json }}
+{%- endif -%}"""
+
 
 def intents_of(profiles: Iterable[Contents]) -> list[str]:
     """Every intent that these profiles' commands can carry."""
@@ -62,6 +67,22 @@ def discovery_payload(
             "state_topic": f"{device_topic}/events/utterance",
             "event_types": list(dict.fromkeys([NO_INTENT, *intents])),
             "value_template": template.replace("INTENTS", json.dumps(list(intents))),
+        },
+        "question": {
+            "platform": "event",
+            "name": "Question",
+            "state_topic": f"{device_topic}/events/utterance",
+            "event_types": ["question"],
+            "value_template": _QUESTION_TEMPLATE,
+        },
+        **{
+            answer: {
+                "platform": "button",
+                "name": answer.capitalize(),
+                "command_topic": command,
+                "payload_press": answer,
+            }
+            for answer in ("yes", "no")
         },
         "state": {
             "platform": "sensor",

@@ -9,6 +9,7 @@ from concurrent.futures import Future
 
 from lipedge.control.controller import Controller
 from lipedge.core.events import Event, Utterance
+from lipedge.core.reasons import question_about
 from lipedge.outputs.speech.piper import INSTALL, Sound, SpeechError
 from lipedge.outputs.speech.voice import Voice
 from lipedge.profiles import Contents
@@ -31,13 +32,20 @@ class SpeechOutput:
 
     def after_frame(self, events: Sequence[Event]) -> None:
         for event in events:
-            if self.loudspeaker and isinstance(event, Utterance) and event.text:
-                self.loudspeaker.say(event.text)
+            if self.loudspeaker and isinstance(event, Utterance) and (text := self._text(event)):
+                self.loudspeaker.say(text)
         profiles = self._controller.profiles
         contents = [learnt.contents for learnt in profiles.learnt] if profiles else []
         if contents != self._prepared:
             self._prepared = contents
             self.voice.prepare(text for each in contents for text in _likely_texts(each))
+
+    def _text(self, said: Utterance) -> str | None:
+        """A question about speech that may not have been meant for lipedge is never spoken."""
+        question = self._controller.question
+        if question and question.id == said.id and question.addressed:
+            return question_about(question.choices[0])
+        return said.text
 
     def close(self) -> None:
         if self.loudspeaker:

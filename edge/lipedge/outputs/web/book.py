@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import asdict
 
 from lipedge.control.active_profiles import ActiveProfile
-from lipedge.core.sensitivity import threshold_for
 from lipedge.files.word_list import SHIPPED_LISTS, read_word_list
 from lipedge.outputs.web.guard import without_folders
 from lipedge.outputs.web.hub import Fields
@@ -14,6 +13,7 @@ from lipedge.outputs.web.preview import pack
 from lipedge.profiles import Contents, FixedPart, Pattern, Profile, ProfileError
 from lipedge.profiles.opposites import opposite_of
 from lipedge.profiles.values import payload_json, stored_json
+from lipedge.recognisers.phrases.review import Review
 
 STARTER_LISTS = ("bedside", "car", "home")
 
@@ -99,9 +99,8 @@ def _pattern(pattern: Pattern, contents: Contents) -> Fields:
     }
 
 
-def describe_review(member: ActiveProfile, sensitivity: float) -> Fields:
-    """It waits until the profile is learnt. The page knows each phrase by its id."""
-    review = member.learner.index().review(threshold_for(sensitivity))
+def describe_review(member: ActiveProfile, review: Review) -> Fields:
+    """The page knows each phrase by its id."""
     ids = {phrase.text: phrase.id for phrase in member.profile.phrases()}
     return {
         "forecast": review.forecast and asdict(review.forecast),

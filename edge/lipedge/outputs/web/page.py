@@ -184,7 +184,7 @@ class Page:
             case GetStarterLists():
                 return starter_lists()
             case GetReview(profile=name):
-                return describe_review(controller.taught().named(name), controller.sensitivity)
+                return describe_review(controller.taught().named(name), controller.review(name))
             case GetTake(profile=name, take=take):
                 return describe_take(controller.taught().named(name), take)
             case Speak(text=text):

@@ -5,6 +5,7 @@ import threading
 import time
 import uuid
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 from lipedge.control.controller import Controller, Status
@@ -94,6 +95,8 @@ class Updates:
             "outside_region": outside,
             "rehearsing": sorted(map(str, status.rehearsing)),
             "ignored": status.ignored,
+            "question": status.question and asdict(status.question),
+            "learns": status.learns,
             "outage": outage,
             "pressed_by": [page for page in status.pressed_by if isinstance(page, str)],
             "take": take and {"page": str(take.owner), "phase": take.phase, "count": take.count},

@@ -9,18 +9,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lipedge.core.events import Reading, Word
+from lipedge.core.events import Word
 from lipedge.core.frame import Floats
 from lipedge.crops.activity import Speech, find_speech
-from lipedge.crops.features import FrameFeatures, activity_of
-from lipedge.crops.motion import Motion
+from lipedge.crops.features import FeatureExtractor, FeatureStream, FrameFeatures, activity_of
 from lipedge.crops.resample import Sample
 from lipedge.crops.segmenter import EDGE_STEPS, Segmenter
 from lipedge.crops.window import WINDOW_FRAMES
 from lipedge.engines import EngineLoader
 from lipedge.recognisers.auto_avsr.encoder import REACH, STRIDE, Work, finish
 from lipedge.recognisers.auto_avsr.transcriber import Transcriber
-from lipedge.recognisers.base import NOTHING, Spoken
+from lipedge.recognisers.base import NOTHING, Hypothesis, Recognition, Spoken
 from lipedge.recognisers.imported.pieces import pieces, quietest
 
 # People's speech has an activity from about 0.05 to 0.2, and a very noisy camera about 0.02.
@@ -47,24 +46,17 @@ class _Frame:
 class CaptionRecogniser:
     def __init__(self, transcriber: Transcriber, load: EngineLoader) -> None:
         self._transcriber = transcriber
-        self._rate = transcriber.manifest.rate
-        self._motion = Motion(load, self._rate)
-        self._segmenter = Segmenter[FrameFeatures](_END_SILENCE, _USUAL_ACTIVITY)
-        self._waiting: deque[Work[Spoken | None]] = deque()
-        self.reset()
+        self._extractor = FeatureExtractor(load)
 
-    @property
-    def speaking(self) -> bool:
-        return self._segmenter.speaking or bool(self._waiting)
+    def listen(self, *, start_unseen: bool = False) -> "_CaptionListener":
+        return _CaptionListener(self._transcriber, self._extractor, start_unseen)
 
-    def so_far(self) -> None:
-        """The encoder is not causal, so it has no words before a piece ends."""
-
-    def read(self, runs: Sequence[Sequence[Sample]]) -> Reading:
+    def read(self, runs: Sequence[Sequence[Sample]]) -> Spoken:
         """The network gets every frame of the clip, in one piece if it fits."""
         words: list[Word] = []
         for index, run in enumerate(runs):
-            activity = activity_of(self._motion.clip([_mouth_and_chin(each) for each in run]))
+            mouths, rate = [_mouth_and_chin(each) for each in run], self._transcriber.manifest.rate
+            activity = activity_of(self._extractor.run(mouths, rate))
             if not run or (speech := _speech(activity)) is None:
                 continue
             features = self._transcriber.front_end.clip(sample.crop for sample in run)
@@ -77,7 +69,35 @@ class CaptionRecogniser:
                 first=index > 0 and speech.span.start < EDGE_STEPS,
                 last=index < len(runs) - 1 and len(run) - speech.span.stop < EDGE_STEPS,
             )
-        return _caption(words) if words else NOTHING
+        return Spoken((_caption(words) if words else NOTHING,))
+
+    def close(self) -> None:
+        self._transcriber.close()
+        self._extractor.close()
+
+
+class _CaptionListener:
+    def __init__(
+        self, transcriber: Transcriber, extractor: FeatureExtractor, start_unseen: bool
+    ) -> None:
+        self._transcriber = transcriber
+        self._rate = transcriber.manifest.rate
+        self._motion = FeatureStream(extractor, self._rate)
+        self._segmenter = Segmenter[FrameFeatures](_END_SILENCE, _USUAL_ACTIVITY)
+        self._waiting: deque[Work[Spoken | None]] = deque()
+        self._frames: list[_Frame] = []  # that no caption has taken yet
+        self._before: deque[Floats | None] = deque([None] * REACH, REACH)  # the crops before them
+        self._measured = 0  # how many of the frames have their activity, which comes late
+        self._described = 0  # how many have their features
+        self._continued = False  # whether they follow a cut in long talk
+        self._start_unseen = start_unseen  # whether the mouth was out of sight just before them
+
+    @property
+    def speaking(self) -> bool:
+        return self._segmenter.speaking or bool(self._waiting)
+
+    def so_far(self) -> None:
+        """The encoder is not causal, so it has no words before a piece ends."""
 
     def push(self, sample: Sample) -> list[Spoken]:
         self._frames.append(_Frame(sample))
@@ -87,30 +107,12 @@ class CaptionRecogniser:
             self._describe(len(self._frames) - WINDOW_FRAMES + REACH + 1)
         return self._work()
 
-    def flush(self, *, face_lost: bool = False) -> list[Spoken]:
+    def finish(self, *, end_unseen: bool = False) -> list[Spoken]:
         for step in self._motion.flush():
             self._step(step)
         if self._segmenter.speaking:
-            self._cut(len(self._frames), end_unseen=face_lost)
-        spoken = [said for work in self._waiting if (said := finish(work))]
-        self.reset()
-        self._start_unseen = face_lost
-        return spoken
-
-    def reset(self) -> None:
-        self._motion.reset()
-        self._segmenter.reset()
-        self._waiting.clear()
-        self._frames: list[_Frame] = []  # that no caption has taken yet
-        self._before: deque[Floats | None] = deque([None] * REACH, REACH)  # the crops before them
-        self._measured = 0  # how many of the frames have their activity, which comes late
-        self._described = 0  # how many have their features
-        self._continued = False  # whether they follow a cut in long talk
-        self._start_unseen = False  # whether the mouth was out of sight just before them
-
-    def close(self) -> None:
-        self._transcriber.close()
-        self._motion.close()
+            self._cut(len(self._frames), end_unseen=end_unseen)
+        return [said for work in self._waiting if (said := finish(work))]
 
     def _step(self, step: FrameFeatures) -> None:
         self._frames[self._measured].activity = step.activity
@@ -167,7 +169,7 @@ class CaptionRecogniser:
                 last=end_unseen and count - speech.span.stop < EDGE_STEPS,
             )
             end = last.time + 1 / self._rate
-            return Spoken(_caption(words), first.time, end) if words else None
+            return Spoken((_caption(words),), first.time, end) if words else None
 
         self._waiting.append(caption())
 
@@ -210,6 +212,10 @@ def _doubt_edges(words: Sequence[Word], *, first: bool, last: bool) -> list[Word
     ]
 
 
-def _caption(words: Sequence[Word]) -> Reading:
-    text = " ".join(word.text for word in words)
-    return Reading(text, text, statistics.fmean(w.confidence for w in words), words=tuple(words))
+def _caption(words: Sequence[Word]) -> Recognition:
+    """A caption is shown however doubtful it is."""
+    text, confidence = (
+        " ".join(w.text for w in words),
+        statistics.fmean(w.confidence for w in words),
+    )
+    return Recognition(Hypothesis(text, limit=confidence), threshold=0.0, words=tuple(words))

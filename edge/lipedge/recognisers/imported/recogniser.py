@@ -5,18 +5,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lipedge.core.events import Guess, Reading
+from lipedge.core.events import Guess
 from lipedge.core.frame import Floats
 from lipedge.crops.activity import STILL, Speech
+from lipedge.crops.features import FrameFeatures
 from lipedge.crops.resample import Sample
 from lipedge.crops.segmenter import Segmenter
 from lipedge.engines import EngineLoader
 from lipedge.models.folder import Model, OnnxManifest
-from lipedge.recognisers.base import distrusted
+from lipedge.recognisers.base import Recognition, from_guesses
 from lipedge.recognisers.imported.ctc import best_path, spell
 from lipedge.recognisers.imported.network import Network
 from lipedge.recognisers.imported.pieces import pieces
-from lipedge.recognisers.utterance.crop_recogniser import CropRecogniser
+from lipedge.recognisers.segments import CropRecogniser
 
 _GUESSES = 3
 _USUAL_ACTIVITY = 0.06  # of anyone's speech
@@ -29,20 +30,19 @@ class OnnxRecogniser(CropRecogniser):
     def __init__(self, model: Model[OnnxManifest], load: EngineLoader) -> None:
         self._manifest = model.manifest
         self._network = Network(model, load)
-        super().__init__(load, model.manifest.rate, Segmenter(usual_activity=_USUAL_ACTIVITY))
+        super().__init__(load, model.manifest.rate)
 
-    def read_crops(self, samples: Sequence[Sample], said: slice, speech: Speech) -> Reading:
+    def tune(self, segmenter: Segmenter[FrameFeatures]) -> None:
+        segmenter.usual_activity = _USUAL_ACTIVITY
+
+    def read_crops(self, samples: Sequence[Sample], said: slice, speech: Speech) -> Recognition:
         manifest = self._manifest
         classifier = manifest.kind == "classifier"
         guesses = self._classify(samples, said) if classifier else self._spell(samples, said)
-        if not guesses:
-            return Reading(None, None, 0.0)
-        best = guesses[0]
-        text = best.text if best.confidence >= manifest.threshold else None
-        reading = Reading(text, best.text, best.confidence, tuple(guesses))
+        found = from_guesses(guesses, manifest.threshold)
         if classifier and said.stop - said.start > _MOST_SPEED_UP * manifest.frames:
-            return distrusted(reading, "too_long")
-        return distrusted(reading, "too_faint") if speech.level < _LEAST_ACTIVITY else reading
+            return found.refused("too_long")
+        return found.refused("too_faint") if guesses and speech.level < _LEAST_ACTIVITY else found
 
     def close(self) -> None:
         self._network.close()

@@ -1,75 +1,141 @@
-"""Aligns one utterance with a few phrases, and keeps what a confidence is worked out from."""
+"""Compares an utterance, or a part of one, with a profile's phrases."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lipedge.core.frame import Floats
-from lipedge.recognisers.phrases.align import Trace, Warp, padded
-from lipedge.recognisers.phrases.space import FIXED_SIZE
-from lipedge.recognisers.phrases.templates import PhraseModel
+from lipedge.recognisers.phrases.alignment import Alignment, FeatureSequence, Joins, taper
+from lipedge.recognisers.phrases.gaps import gaps
+from lipedge.recognisers.phrases.matcher import BACKGROUND, NOT_A_COMMAND, SHORTLIST, Matcher
+from lipedge.recognisers.phrases.utterance import UtteranceFeatures
 
-VOTES = 2  # A phrase scores the mean of its best takes, so that one bad take cannot trigger it.
+# A phrase scores the mean of its best templates, so that one bad take cannot trigger it.
+_VOTES = 2
+_NEAREST = 3  # templates of each phrase, among which the ceiling is found
+_RANKED = 3
+_STILL = 0.4  # A step with less weight parts the speech on its two sides.
 
-_FIXED_SHARES = (0.76, 0.3)  # of a cosine, for the fixed filters: in a taught sitting, and another
-_LEAST_CEILING = 0.25  # Under it, a small fit would pass for a good one.
+WHOLE = slice(None)
 
 
 @dataclass(frozen=True, slots=True)
-class Coverage:
-    """How well each step of one trace is matched by the other. An unpaired step has 0."""
+class MatchScore:
+    """How well a stretch of speech matches one phrase. Its first numbers are similarities."""
 
-    fixed: Floats  # a cosine for each step, in that view alone
-    learnt: Floats
-    paired: Floats  # how many of the other's steps each is paired with
-    weights: Floats
-
-    @property
-    def both(self) -> Floats:
-        return (self.fixed + self.learnt) / 2
-
-
-class PhraseComparison:
-    def __init__(self, said: Trace, phrases: Sequence[PhraseModel], new_day: float) -> None:
-        self.said, self.phrases = said, phrases
-        share = float(np.interp(new_day, (0, 1), _FIXED_SHARES))
-        points = said.points * np.float32(2 * (1 - share))
-        points[:, :FIXED_SIZE] *= share / (1 - share)
-        self._templates = [template for phrase in phrases for template in phrase.templates]
-        own = [template.points @ points.T for template in self._templates]
-        weights = [template.weights for template in self._templates]
-        # A template played backwards has the same mouth shapes, and says nothing that was taught.
-        decoys = np.cumsum([len(phrase.templates) for phrase in phrases]) - 1
-        cosines = padded(own + [own[place][::-1] for place in decoys]).transpose(2, 0, 1)
-        others = padded(weights + [weights[place][::-1] for place in decoys])
-        self._warp = Warp(np.ascontiguousarray(cosines), said.weights, others)
-        scores = self._warp.scores
-        places = np.split(np.arange(len(own)), decoys[:-1] + 1)
-        self._nearest = [each[np.argsort(-scores[each], kind="stable")[:VOTES]] for each in places]
-        self.fits = np.array([scores[each].mean() for each in self._nearest])  # for each phrase
-        self.decoy_fits: Floats = scores[len(own) :]
-        # The mean of each step's best cosine with any taught step: how well anything matches today.
-        ceilings = np.max([each.max(axis=0) for each in own], axis=0)
-        self.ceiling = max(float(ceilings @ said.weights / said.weights.sum()), _LEAST_CEILING)
-
-    def coverage(self, phrase: int) -> list[tuple[Coverage, Coverage]]:
-        """Of the utterance and of the template, for each of the phrase's nearest templates."""
-        found = []
-        for place in self._nearest[phrase]:
-            template, (steps, paired) = self._templates[place], self._warp.path(place)
-            products = self.said.points[steps] * template.points[paired]
-            fixed = 2 * products[:, :FIXED_SIZE].sum(axis=1)
-            learnt = 2 * products[:, FIXED_SIZE:].sum(axis=1)
-            said = _coverage(steps, fixed, learnt, self.said.weights)
-            found.append((said, _coverage(paired, fixed, learnt, template.weights)))
-        return found
+    phrase: int
+    fit: float  # along the best path through the phrase's templates
+    ceiling: float  # if each step could take any step of the nearest phrases or the background
+    background: float  # the best fit to speech that nobody taught
+    length: float  # the weight of the speech, in steps
+    takes: int
+    phrases: int  # that it was compared with
+    taught_steps: int  # among which the ceiling was found. The more there are, the higher it is.
+    gap: float  # how far its worst stretch falls short of the rest
+    rival: int | None = None  # the nearest other phrase that could stand there, or NOT_A_COMMAND
+    rival_fit: float = 0.0
+    rival_gap: float = 0.0
+    likeness: float = 0.0  # of its takes to the rival's. At 1 they are as alike as its own are.
 
 
-def _coverage(steps: np.ndarray, fixed: Floats, learnt: Floats, weights: Floats) -> Coverage:
-    counts = np.bincount(steps, minlength=len(weights)).astype(np.float32)
-    fixed, learnt = (
-        (np.bincount(steps, each, len(weights)) / np.maximum(counts, 1)).astype(np.float32)
-        for each in (fixed, learnt)
-    )
-    return Coverage(fixed, learnt, counts, weights)
+class Comparison:
+    """One utterance and one matcher. Spans are of the utterance's steps."""
+
+    def __init__(self, matcher: Matcher, features: UtteranceFeatures) -> None:
+        self.matcher, self._features = matcher, features
+        self.said = matcher.space.project(features)
+        self._products: dict[FeatureSequence, Floats] = {}
+
+    def products(self, template: FeatureSequence) -> Floats:
+        if template not in self._products:
+            self._products[template] = self.said.points @ template.points.T
+        return self._products[template]
+
+    def rank(self, span: slice = WHOLE, choices: Collection[int] | None = None) -> list[MatchScore]:
+        """The best few of the phrases that could stand there, best first. By default all could."""
+        matcher, joins = self.matcher, self._joins(span)
+        said = FeatureSequence(self.said.points[span], self.said.weights[span])
+        nearest = matcher.shortlist(self._features.part(span))
+        allowed = [each for each in nearest if choices is None or each in choices][:SHORTLIST]
+        phrases = dict.fromkeys([*allowed, *nearest[:SHORTLIST], BACKGROUND])
+        owned = [(phrase, each) for phrase in phrases for each in matcher.templates(phrase)]
+        found = self._align(span, [template for _, template in owned])
+        # For each phrase, the places of its templates, best first. A named speaker has only one.
+        places: dict[int, dict[object, int]] = {phrase: {} for phrase in phrases}
+        for place in np.argsort(-found.scores, kind="stable").tolist():
+            phrase, template = owned[place]
+            places[phrase].setdefault(template.speaker or place, place)
+        voters = {phrase: [*own.values()][:_VOTES] for phrase, own in places.items()}
+        fits = {phrase: float(found.scores[voters[phrase]].mean()) for phrase in allowed}
+        best, *others = sorted(fits, key=lambda phrase: -fits[phrase])[:_RANKED]
+
+        def gap_of(phrase: int) -> float:
+            each = [gaps(said, owned[n][1], found.path(n), joins) for n in voters[phrase]]
+            return float(np.min(each, axis=0).sum())
+
+        counted = [*places.pop(BACKGROUND).values()]
+        background = float(found.scores[counted[0]])
+        counted += [place for own in places.values() for place in [*own.values()][:_NEAREST]]
+        weights = said.weights * taper(len(said.weights), joins)
+        ceiling = np.average(
+            found.similarities.max(axis=1)[:, counted].max(axis=1), weights=weights
+        )
+        steps = sum(len(owned[place][1].weights) for place in counted)
+        length, takes = float(weights.sum()), len(places[best])
+        score = MatchScore(
+            best,
+            fits[best],
+            float(ceiling),
+            background,
+            length,
+            takes,
+            len(places),
+            steps,
+            gap_of(best),
+        )
+        beaten = replace(score, rival=best, rival_fit=fits[best])
+        rest = [replace(beaten, phrase=phrase, fit=fits[phrase]) for phrase in others]
+        rivals = [(fits[phrase], phrase, matcher.takes[phrase]) for phrase in others[:1]]
+        if matcher.negatives:
+            share, negative = self._nearest_negative(span, best)
+            rivals.append((share * fits[best], NOT_A_COMMAND, (negative,)))
+        if rivals:
+            fit, rival, its_takes = max(rivals, key=lambda each: each[0])
+            between, within = matcher.between_and_within(matcher.takes[best], its_takes)
+            score = replace(score, likeness=between / max(within or score.fit, 1e-6))
+            score = replace(score, rival=rival, rival_fit=fit, rival_gap=rival and gap_of(rival))
+        return [score, *rest]
+
+    def best_score(self, takes: Sequence[UtteranceFeatures]) -> float:
+        """Of the whole utterance against any one of these."""
+        return float(self._align(WHOLE, [*map(self.matcher.space.project, takes)]).scores.max())
+
+    def _align(self, span: slice, templates: Sequence[FeatureSequence]) -> Alignment:
+        joins = self._joins(span)
+        own, *others = (
+            each * taper(len(each), joins)
+            for each in (self.said.weights[span], *(template.weights for template in templates))
+        )
+        return Alignment([self.products(template)[span] for template in templates], own, others)
+
+    def _joins(self, span: slice) -> Joins:
+        weights = self.said.weights
+        start, stop, _ = span.indices(len(weights))
+
+        def is_joined(cut: int) -> bool:
+            return 0 < cut < len(weights) and weights[max(cut - 2, 0) : cut + 2].min() > _STILL
+
+        return is_joined(start), is_joined(stop)
+
+    def _nearest_negative(self, span: slice, phrase: int) -> tuple[float, UtteranceFeatures]:
+        """With its score, as a share of the usual one against the phrase.
+
+        Both are against single takes, since averaged templates would have an advantage.
+        """
+        negatives = self.matcher.templates(NOT_A_COMMAND)
+        takes = [self.matcher.space.project(take) for take in self.matcher.takes[phrase]]
+        scores = self._align(span, [*negatives, *takes]).scores
+        nearest = int(scores[: len(negatives)].argmax())
+        share = float(scores[nearest] / (np.median(scores[len(negatives) :]) + 1e-6))
+        return share, self.matcher.windows[nearest]

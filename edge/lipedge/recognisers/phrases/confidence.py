@@ -1,82 +1,66 @@
-"""Turns the evidence for a match into the chance that the phrase was really said.
+"""Turns a match score into evidence that the phrase was said, and into limits on the confidence."""
 
-Five things must all hold, so the confidence is the product of five logistic functions.
-`python -m benchmarks.confidence --fit` fits `confidence.json` again, as any change to the features
-or the matching needs.
-"""
-
-import json
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Sequence
 
 import numpy as np
 
 from lipedge.core.events import Reason
-from lipedge.recognisers.phrases.appearance import Familiarity
-from lipedge.recognisers.phrases.comparison import PhraseComparison
-from lipedge.recognisers.phrases.evidence import (
-    Completeness,
-    Evidence,
-    Extent,
-    Identity,
-    Lead,
-    Likeness,
-    gather,
-    lead_of,
-)
+from lipedge.core.sensitivity import sigmoid
+from lipedge.models.folder import Calibration
+from lipedge.recognisers.phrases.comparison import MatchScore
+from lipedge.recognisers.phrases.matcher import NOT_A_COMMAND
 
-COEFFICIENTS_FILE = Path(__file__).with_suffix(".json")
+MAX_GAP = 12.0  # With a larger gap, a word was changed, added or dropped.
 
-_COEFFICIENTS: Mapping[str, Mapping[str, float]] = json.loads(COEFFICIENTS_FILE.read_bytes())
-_GUESSES = 3
-_UNLIKE = 0.08  # A likeness under this is the reason, whatever else is wrong.
+# The lead over another phrase, times the root of the length, that is more than chance. It rises
+# with the likeness of the two phrases' takes.
+_LIKENESS, _LEAST_LEAD = (0.65, 0.95), (0.2, 1.0)
+_STEEPNESS = 6.0  # of a limit, in log odds over its whole range
+# A command with one untaught part, against any other speech that is no command.
+_ONE_PART_UNTAUGHT = 0.15
 
 
-@dataclass(frozen=True, slots=True)
-class Ranking:
-    guesses: list[tuple[str, float]]  # the best few phrases, best first, with their confidences
-    doubt: Reason  # what speaks most against the best
-    rival: str | None  # the nearest other phrase
-    evidence: Evidence
+def terms(score: MatchScore) -> list[float]:
+    """What each field of a `Calibration` is multiplied by, in their order.
+
+    Chance matters less the longer the speech is, so they grow with the root of its length.
+    """
+    measures = (
+        score.ceiling - score.fit,
+        score.fit - max(score.rival_fit, score.background),
+        math.log(score.taught_steps),
+        1 / score.takes,
+        score.background,
+    )
+    grown = (math.sqrt(score.length) * each for each in measures)
+    return [1.0, *grown, score.length / score.phrases**2]
 
 
-def chance(part: Likeness | Lead | Completeness | Extent | Identity) -> float:
-    coefficients = _COEFFICIENTS[type(part).__name__.lower()]
-    odds = coefficients["bias"] + sum(coefficients[k] * v for k, v in part._asdict().items())
-    return sigmoid(odds)
+def evidence_of(scores: Sequence[MatchScore], calibration: Calibration) -> float:
+    """The log likelihood ratio that every part is right."""
+    weights = calibration.model_dump().values()
+    ratios = [sum(w * t for w, t in zip(weights, terms(each), strict=True)) for each in scores]
+    if len(ratios) == 1:
+        return ratios[0]
+    # Against speech of which nothing was taught, or all but one part.
+    against = [-sum(ratios), *(math.log(_ONE_PART_UNTAUGHT) - each for each in ratios)]
+    most = max(against)
+    return -most - math.log(sum(math.exp(each - most) for each in against))
 
 
-def sigmoid(value: float) -> float:
-    return 0.5 + 0.5 * math.tanh(value / 2)
+def limit_of(score: MatchScore) -> tuple[float, Reason]:
+    """What speaks most against a match however good it is, and the confidence that leaves."""
+    limits: list[tuple[float, Reason]] = [
+        (sigmoid(_STEEPNESS * (1 - score.gap / MAX_GAP)), "partial_match")
+    ]
+    # A rival that differs from the speech by a word is none, however near it comes as a whole.
+    if score.rival is not None and score.rival_gap < score.gap + MAX_GAP:
+        limit = lead_limit(score.fit - score.rival_fit, score.length, score.likeness)
+        limits.append((limit, "not_a_command" if score.rival == NOT_A_COMMAND else "too_close"))
+    return min(limits)
 
 
-def rank(
-    comparison: PhraseComparison, unwanted: float, seen: Familiarity, usual_agreement: float
-) -> Ranking:
-    """`unwanted` is the best score against an example of "not a command", or 0."""
-    order = np.argsort(-comparison.fits, kind="stable")[:_GUESSES]
-    texts = [comparison.phrases[place].text for place in order]
-    fit, *behind = comparison.fits[order].tolist()
-    nearest = max(*behind, float(comparison.decoy_fits.mean()), 0.0)
-    evidence = gather(comparison, order[0], max(nearest, unwanted), seen, usual_agreement)
-    likeness, lead = chance(evidence.likeness), chance(evidence.lead)
-    completeness = chance(evidence.completeness) * chance(evidence.extent)
-    identity = chance(evidence.identity)
-    leads = [lead, *(min(chance(lead_of(comparison, each, fit)), lead) for each in behind)]
-    confidences = [likeness * completeness * identity * each for each in leads]
-
-    doubts: dict[Reason, float] = {"low_confidence": min(likeness, identity)}
-    doubts["partial_match"] = completeness
-    if unwanted > nearest:
-        doubts["not_a_command"] = lead
-    elif behind:
-        doubts["too_close"] = lead
-    doubt = min(doubts, key=doubts.__getitem__)
-    if min(likeness, identity) < _UNLIKE and unwanted < fit:
-        doubt = "unlike_any_phrase"
-    elif unwanted >= fit:
-        doubt = "not_a_command"
-    guesses = list(zip(texts, confidences, strict=True))
-    return Ranking(guesses, doubt, texts[1] if behind else None, evidence)
+def lead_limit(lead: float, length: float, likeness: float = 0.0) -> float:
+    least = float(np.interp(likeness, _LIKENESS, _LEAST_LEAD))
+    return sigmoid(_STEEPNESS * (lead * math.sqrt(length) / least - 1))

@@ -1,34 +1,26 @@
-"""Everything that a profile's takes teach, and the ranking of an utterance by it."""
+"""What a profile's takes teach, ready for utterances to be compared with. Phrases are ids."""
 
-from collections.abc import Collection, Sequence
+import copy
+from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 
-from lipedge.core.frame import Floats
-from lipedge.recognisers.phrases.align import Bank, Trace
-from lipedge.recognisers.phrases.appearance import Appearance, Familiarity, familiarity
-from lipedge.recognisers.phrases.comparison import PhraseComparison
-from lipedge.recognisers.phrases.confidence import Ranking, rank
-from lipedge.recognisers.phrases.gesture import Gesture
-from lipedge.recognisers.phrases.space import Space, principal_space
-from lipedge.recognisers.phrases.templates import (
-    ORDINARY_AGREEMENT,
-    AlignedTakes,
-    PhraseModel,
-    TaughtGesture,
-    align_takes,
-    phrase_model,
-    usual_score,
-)
+from lipedge.recognisers.phrases.alignment import Alignment, FeatureSequence
+from lipedge.recognisers.phrases.templates import Space, fit_space, make_templates
+from lipedge.recognisers.phrases.utterance import UtteranceFeatures
 
-_SHORTLIST = 10  # phrases that are aligned in full, after all were compared in outline
-_OUTLINES = 2  # the newest takes of each phrase, which stand for it in that first comparison
+# These stand among the ids of phrases, which start at 1.
+NOT_A_COMMAND, BACKGROUND = 0, -1
+SHORTLIST = 10  # phrases that are aligned in full, after all were compared by coarse features
+
+_COARSE_TAKES = 2  # the newest of each phrase, which stand for it in that first comparison
+_COMPARED_TAKES = 3  # the newest of two phrases, which show whether they look the same
 # The space is fitted to at most the earliest takes of the earliest phrases. So in a large profile
 # one more take changes only its own phrase.
 _SPACE_PHRASES, _SPACE_TAKES = 20, 60
 
-
-TaughtGestures = tuple[TaughtGesture, ...]
+Takes = tuple[UtteranceFeatures, ...]
 
 
 class Matcher:
@@ -39,113 +31,77 @@ class Matcher:
 
     def __init__(
         self,
-        takes: dict[str, TaughtGestures],
-        unwanted: TaughtGestures = (),
+        takes: Mapping[int, Takes],
+        background: Takes,
+        negatives: Takes = (),
         earlier: "Matcher | None" = None,
     ) -> None:
-        self.takes, self.unwanted = takes, unwanted
-        self.texts = list(takes)
+        self.takes, self.background, self.negatives = takes, background, negatives
         first = list(takes.values())[:_SPACE_PHRASES]
         self._basis = [each[: _SPACE_TAKES // len(first)] for each in first]
-        self._made: dict[tuple[str, TaughtGestures], tuple[PhraseModel, AlignedTakes]] = {}
+        self._templates: dict[Takes, list[FeatureSequence]] = {}
+        self._pairs: dict[frozenset[Takes], tuple[float, float | None]] = {}
         if earlier is not None and earlier._basis == self._basis:
             self.space: Space = earlier.space
-            self.usual_agreement: float = earlier.usual_agreement
-            self._made = {key: made for key in takes.items() if (made := earlier._made.get(key))}
+            made = earlier._templates
+            self._templates = {each: made[each] for each in takes.values() if each in made}
         else:
-            self.space, self.usual_agreement = _fit_space(self._basis)
-        newest = [each[-_OUTLINES:] for each in takes.values()]
-        self._outlines = Bank([example.outline for each in newest for example in each])
-        self._first_outlines = np.cumsum([0, *map(len, newest[:-1])])
-        examples = [example for each in takes.values() for example in each]
-        usual = int(np.median([len(example.gesture.weights) for example in examples]))
-        snatches = (each for example in unwanted for each in _snatches(example.gesture, usual))
-        plain = [self.space.plain_trace(gesture) for gesture in snatches]
-        self._unwanted_traces, self._unwanted = list(map(self.space.whiten, plain)), Bank(plain)
+            self.space = fit_space(self._basis)
+        usual = int(np.median([len(take.weights) for each in takes.values() for take in each]))
+        self.windows = [window for negative in negatives for window in _windows(negative, usual)]
+        self._others = {
+            NOT_A_COMMAND: [self.space.project(each) for each in self.windows],
+            BACKGROUND: [self.space.project(each) for each in background],
+        }
 
-    def trace(self, gesture: Gesture) -> Trace:
-        return self.space.trace(gesture)
+    def templates(self, phrase: int) -> list[FeatureSequence]:
+        if phrase in self._others:
+            return self._others[phrase]
+        if (takes := self.takes[phrase]) not in self._templates:
+            self._templates[takes] = make_templates(takes, self.space)
+        return self._templates[takes]
 
-    def model(self, text: str) -> PhraseModel:
-        return self._make(text)[0]
+    def between_and_within(self, one: Takes, other: Takes) -> tuple[float, float | None]:
+        """The mean score between two sets of takes, and the best within the looser set."""
+        if (key := frozenset((one, other))) not in self._pairs:
+            one, other = one[-_COMPARED_TAKES:], other[-_COMPARED_TAKES:]
+            both, count = [self.space.project(take) for take in (*one, *other)], len(one)
+            scores = np.array([Alignment.of(each, both).scores for each in both])
+            own = scores[:count, :count], scores[count:, count:]
+            within = [each[np.triu_indices(len(each), 1)].max() for each in own if len(each) > 1]
+            self._pairs[key] = float(scores[:count, count:].mean()), min(within, default=None)
+        return self._pairs[key]
 
-    def aligned_takes(self, text: str) -> AlignedTakes:
-        return self._make(text)[1]
+    def without(self, take: UtteranceFeatures) -> "Matcher | None":
+        """Without a take, or all that its named speaker taught. None if nothing is left."""
 
-    def templates(self, text: str | None) -> list[Trace]:
-        """What an utterance is compared with for a phrase, or with None for "not a command"."""
-        return self._unwanted_traces if text is None else self.model(text).templates
+        def stays(other: UtteranceFeatures) -> bool:
+            return other is not take and (take.speaker is None or other.speaker != take.speaker)
 
-    def agreement(self, text: str) -> float | None:
-        return self.model(text).agreement
+        rest = {number: tuple(filter(stays, takes)) for number, takes in self.takes.items()}
+        other = copy.copy(self)
+        other.takes = {number: takes for number, takes in rest.items() if takes}
+        nearest = self.shortlist(take)[: SHORTLIST + 1]
+        other._templates = {rest[n]: self.templates(n) for n in nearest if rest[n] == self.takes[n]}
+        return other if other.takes else None
 
-    def rough_fits(self, gesture: Gesture) -> Floats:
-        """A score for each of `texts`, from outlines alone."""
-        scores = self._outlines.scores(gesture.outline())
-        return np.asarray(np.maximum.reduceat(scores, self._first_outlines))
+    def shortlist(self, features: UtteranceFeatures) -> list[int]:
+        """All phrases. In a large profile, the most alike come first."""
+        if len(self.takes) <= SHORTLIST:
+            return list(self.takes)
+        phrases, coarse, firsts = self._coarse
+        fits = np.maximum.reduceat(Alignment.of(features.coarse(), coarse).scores, firsts)
+        return [phrases[n] for n in np.argsort(-fits, kind="stable") if phrases[n] in self.takes]
 
-    def likeness(self, gesture: Gesture) -> float:
-        """How well its steps match those of the nearest few phrases, in any order."""
-        nearest = np.argsort(-self.rough_fits(gesture))[:3]
-        taught = np.concatenate([self.model(self.texts[n]).templates[-1].points for n in nearest])
-        best = (self.trace(gesture).points @ taught.T).max(axis=1)
-        return float(best @ gesture.weights / gesture.weights.sum())
-
-    def shortlist(self, gesture: Gesture, among: Collection[str] | None = None) -> list[str]:
-        texts = self.texts
-        if len(texts) > _SHORTLIST:
-            texts = [texts[place] for place in np.argsort(-self.rough_fits(gesture), kind="stable")]
-        return [text for text in texts if among is None or text in among][:_SHORTLIST]
-
-    def rank(self, gesture: Gesture, among: Collection[str] | None = None) -> Ranking:
-        return self.rank_models(gesture, [self.model(t) for t in self.shortlist(gesture, among)])
-
-    def rank_models(self, gesture: Gesture, models: Sequence[PhraseModel]) -> Ranking:
-        look = Appearance.of(gesture.picture)
-        seen = [familiarity(look, [each.appearance for each in model.examples]) for model in models]
-        # The median, because a few phrases may have been topped up today.
-        new_day = float(np.median([each.new_day for each in seen]))
-        comparison = PhraseComparison(self.trace(gesture), models, new_day)
-        best = int(comparison.fits.argmax())
-        unwanted = float(comparison.fits[best]) * self._unwanted_share(gesture, models[best])
-        known = Familiarity(max(each.face for each in seen), seen[best].new_day)
-        return rank(comparison, unwanted, known, self.usual_agreement)
-
-    def _unwanted_share(self, gesture: Gesture, model: PhraseModel) -> float:
-        """The best score against "not a command", as a share of the usual one against the phrase.
-
-        Both are against single plain takes, since templates would have an advantage.
-        """
-        if not self.unwanted:
-            return 0.0
-        said = self.space.plain_trace(gesture)
-        own = Bank([self.space.plain_trace(each.gesture) for each in model.examples]).scores(said)
-        return float(self._unwanted.scores(said).max() / (np.median(own) + 1e-6))
-
-    def _make(self, text: str) -> tuple[PhraseModel, AlignedTakes]:
-        key = text, self.takes[text]
-        if key not in self._made:
-            plain = [self.space.plain_trace(example.gesture) for example in self.takes[text]]
-            aligned, traces = align_takes(plain), [self.space.whiten(each) for each in plain]
-            model = phrase_model(text, traces, self.takes[text], aligned, self.usual_agreement)
-            self._made[key] = model, aligned
-        return self._made[key]
+    @cached_property
+    def _coarse(self) -> tuple[list[int], list[FeatureSequence], np.ndarray]:
+        newest = [takes[-_COARSE_TAKES:] for takes in self.takes.values()]
+        firsts = np.cumsum([0, *map(len, newest[:-1])])
+        return list(self.takes), [take.coarse() for takes in newest for take in takes], firsts
 
 
-def _fit_space(phrases: Sequence[TaughtGestures]) -> tuple[Space, float]:
-    """The space, and the usual score in it between two takes of a phrase."""
-    space = principal_space([example.gesture for each in phrases for example in each])
-    traces = [[space.plain_trace(example.gesture) for example in each] for each in phrases]
-    aligned = [align_takes(each) for each in traces]
-    usual = usual_score([pair for each in aligned for pair in each.pairs]) or ORDINARY_AGREEMENT
-    pairs = [
-        (own[pair.one], own[pair.other], pair.path)
-        for own, each in zip(traces, aligned, strict=True)
-        for pair in each.consistent_pairs(usual)
-    ]
-    return space.fitted_to(pairs), usual
-
-
-def _snatches(gesture: Gesture, length: int) -> list[Gesture]:
+def _windows(negative: UtteranceFeatures, length: int) -> list[UtteranceFeatures]:
     """A stretch of talk also stands for each part of it that is as long as a command."""
-    return [gesture, *gesture.pieces(length)] if len(gesture.weights) > 2 * length else [gesture]
+    steps = len(negative.weights)
+    starts = range(0, steps - length + 1, max(length // 2, 4)) if steps > 2 * length else ()
+    return [negative, *(negative.part(slice(start, start + length)) for start in starts)]

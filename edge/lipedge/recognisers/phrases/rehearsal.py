@@ -1,55 +1,91 @@
-"""Reads a profile's own takes, each as if it had not been taught, to see how its phrases do."""
+"""Reads a profile's own takes, each as if it had not been taught, to see how its phrases will do.
 
+`python -m benchmarks.forecast` checks the forecasts, and with `--fit` prints new coefficients.
+"""
+
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
-from lipedge.recognisers.phrases.confidence import Ranking, chance
-from lipedge.recognisers.phrases.matcher import Matcher
-from lipedge.recognisers.phrases.templates import phrase_model
+import numpy as np
 
-_MOST = 120  # rehearsals in all, though each phrase has at least one
-_EACH = 4
+from lipedge.core.sensitivity import PRIOR, USUAL_THRESHOLD, sigmoid
+from lipedge.models.folder import Calibration
+from lipedge.recognisers.base import Hypothesis
+from lipedge.recognisers.phrases.comparison import Comparison, MatchScore
+from lipedge.recognisers.phrases.confidence import evidence_of, limit_of
+from lipedge.recognisers.phrases.matcher import NOT_A_COMMAND, Matcher
+from lipedge.recognisers.phrases.utterance import UtteranceFeatures
+
+# The forecast is a logistic function of `signs`, with these coefficients. A phrase's only take has
+# no other to be matched with, so then the second sign is 0.
+NOW = (-3.0, 0.3, 1.3)
+ANOTHER_DAY = (-5.0, 0.2, 1.3)
+ONE_TAKE_NOW = (-3.0, 0.0, 1.2)
+ONE_TAKE_ANOTHER_DAY = (-5.0, 0.0, 1.3)
+
+_LARGEST_ODDS = 6.0
+_THRESHOLD_EFFECT = 0.6  # on the log odds of being obeyed, for each of the threshold's
 
 
 @dataclass(frozen=True, slots=True)
 class Rehearsal:
-    text: str
-    ranking: Ranking
-    alone: bool  # It is the phrase's only take, so it was matched with itself.
-
-    @property
-    def confidence(self) -> float:
-        """In the right phrase."""
-        return dict(self.ranking.guesses).get(self.text, 0.0)
-
-    @property
-    def lead(self) -> float:
-        """From 0, if another phrase matches as well, to 1, if none comes near."""
-        lead = self.ranking.evidence.lead
-        if self.ranking.guesses[0][0] != self.text:
-            return 0.0
-        return max(lead.share, 0.0) if self.alone else chance(lead)
-
-    @property
-    def nearest_other(self) -> str | None:
-        return next((text for text, _ in self.ranking.guesses if text != self.text), None)
+    phrase: int
+    take: UtteranceFeatures
+    own: Hypothesis | None  # as its own phrase; None if that has no other take
+    read_as: int | None  # another phrase that it would be obeyed as
+    stopped_by: int | None  # a phrase that comes too close to its own, or NOT_A_COMMAND
+    fit: float = 0.0  # to its own phrase
 
 
-def rehearse(matcher: Matcher) -> list[Rehearsal]:
-    """The newest takes of each phrase."""
-    count = min(max(_MOST // len(matcher.texts), 1), _EACH)
-    return [
-        rehearse_take(matcher, text, place)
-        for text in matcher.texts
-        for place in matcher.aligned_takes(text).kept[-count:]
-    ]
+@dataclass(frozen=True, slots=True)
+class Forecast:
+    """The share of sayings that will be obeyed."""
+
+    now: float
+    another_day: float
 
 
-def rehearse_take(matcher: Matcher, text: str, place: int) -> Rehearsal:
-    examples, aligned = matcher.takes[text], matcher.aligned_takes(text)
-    own, alone = matcher.model(text), len(aligned.kept) == 1
-    if not alone:
-        traces = [matcher.trace(example.gesture) for example in examples]
-        own = phrase_model(text, traces, examples, aligned.without(place), matcher.usual_agreement)
-    gesture = examples[place].gesture
-    others = [matcher.model(other) for other in matcher.shortlist(gesture) if other != text]
-    return Rehearsal(text, matcher.rank_models(gesture, [own, *others]), alone)
+def rehearse(
+    matcher: Matcher, phrase: int, take: UtteranceFeatures, calibration: Calibration
+) -> Rehearsal:
+    def judged(score: MatchScore) -> Hypothesis:
+        return Hypothesis("", evidence_of([score], calibration), limit_of(score)[0])
+
+    if (others := matcher.without(take)) is None:
+        return Rehearsal(phrase, take, None, None, None)
+    comparison = Comparison(others, take)
+    best, *_ = ranked = comparison.rank()
+    obeyed = best.phrase != phrase and judged(best).confidence() >= USUAL_THRESHOLD
+    read_as = best.phrase if obeyed else None
+    if phrase not in others.takes:
+        return Rehearsal(phrase, take, None, read_as, None)
+    own = next((score for score in ranked if score.phrase == phrase), None)
+    if own is None:
+        return Rehearsal(phrase, take, Hypothesis("", -math.inf), read_as, None)
+    limit, doubt = limit_of(own)
+    # A take that is unlike everything has a rival too, but that is not what stops it.
+    alike = Hypothesis("", judged(best).evidence).confidence(prior=-PRIOR) >= USUAL_THRESHOLD
+    stopped = alike and limit < USUAL_THRESHOLD and doubt != "partial_match"
+    rival = NOT_A_COMMAND if doubt == "not_a_command" else own.rival
+    return Rehearsal(phrase, take, judged(own), read_as, rival if stopped else None, own.fit)
+
+
+def signs(rehearsals: Sequence[Rehearsal]) -> tuple[float, float, float]:
+    """Of one phrase: 1, the mean log odds of its confidence, and the logarithm of its length."""
+    odds = [_log_odds(each.own.confidence()) if each.own else 0.0 for each in rehearsals]
+    return 1.0, fmean(odds), fmean(math.log(each.take.weights.sum()) for each in rehearsals)
+
+
+def forecast(rehearsals: Sequence[Rehearsal], threshold: float, *, has_twin: bool) -> Forecast:
+    """For one phrase."""
+    days = (NOW, ANOTHER_DAY) if rehearsals[0].own else (ONE_TAKE_NOW, ONE_TAKE_ANOTHER_DAY)
+    odds = np.array(days) @ signs(rehearsals) - _THRESHOLD_EFFECT * _log_odds(threshold)
+    # Twins are too rare among the fitted phrases for the fit to know how seldom they are obeyed.
+    return Forecast(*(sigmoid(each) / (2 if has_twin else 1) for each in odds.tolist()))
+
+
+def _log_odds(chance: float) -> float:
+    odds = math.log((chance + 1e-9) / (1 - chance + 1e-9))
+    return min(max(odds, -_LARGEST_ODDS), _LARGEST_ODDS)

@@ -1,21 +1,32 @@
 """How well a profile will do, and what to record next, while that is still easy."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from statistics import fmean
+from statistics import fmean, median
 
-from lipedge.profiles import Take
-from lipedge.recognisers.phrases.bad_takes import NOT_A_COMMAND, BadTake, bad_takes
-from lipedge.recognisers.phrases.forecast import Forecast, forecast
-from lipedge.recognisers.phrases.matcher import Matcher
-from lipedge.recognisers.phrases.rehearsal import Rehearsal
-from lipedge.recognisers.phrases.templates import TaughtGesture
+from lipedge.core.sensitivity import USUAL_THRESHOLD
+from lipedge.models.folder import Calibration
+from lipedge.recognisers.phrases.comparison import Comparison
+from lipedge.recognisers.phrases.index import LearntProfile
+from lipedge.recognisers.phrases.matcher import NOT_A_COMMAND
+from lipedge.recognisers.phrases.rehearsal import Forecast, Rehearsal, forecast, rehearse
 
+NO_PHRASE = "not a command"  # in place of a text, for such an example
+
+_MOST_REHEARSALS = 240  # in all, though each phrase has at least one
 _MOST_WARNINGS = 5
-_CLOSE = 0.45  # a rehearsal's lead
+_STRAY = 0.5  # of the usual fit of a take to its phrase's other takes
+_MISLABELLED = 0.75  # likewise, for a take that would be obeyed as another phrase
 _WEAK = 0.6  # the share obeyed now
 _NAMED = 4  # phrases in one warning
+
+
+@dataclass(frozen=True, slots=True)
+class BadTake:
+    id: int
+    text: str
+    reason: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,50 +56,67 @@ class Review:
         return [warning.message for warning in self.warnings]
 
 
-def review(
-    takes: Mapping[Take, TaughtGesture | None],
-    matcher: Matcher | None,
-    rehearsals: Sequence[Rehearsal],
-    threshold: float,
+def review_profile(
+    learnt: LearntProfile, calibration: Calibration, threshold: float = USUAL_THRESHOLD
 ) -> Review:
-    by_phrase: dict[str, list[Rehearsal]] = {}
-    for rehearsal in rehearsals:
-        by_phrase.setdefault(rehearsal.text, []).append(rehearsal)
-    confusions = _confusions(by_phrase)
-    counts = Counter(take.text for take in takes)
-    phrases = [
-        PhraseReview(
-            text,
-            counts[text],
-            forecast(own, threshold),
-            tuple(
-                one if other == text else other for one, other in confusions if text in (one, other)
-            ),
-        )
-        for text, own in by_phrase.items()
-    ]
-    whole = None
-    if forecasts := [each.forecast for each in phrases]:
-        whole = Forecast(fmean(f.now for f in forecasts), fmean(f.another_day for f in forecasts))
-    bad = bad_takes(takes, matcher, rehearsals)
-    return Review(whole, phrases, _warnings(phrases, confusions, bad), confusions, bad)
+    """`learnt` must be current. Only taught takes are reviewed, the newest of each phrase."""
+    index, phrases = learnt.index, learnt.contents.phrases
+    texts = {number: phrase.text for number, phrase in phrases.items()}
+    still = [take for take, features in index.takes.items() if features is None and take.phrase]
+    bad = [BadTake(take.id, texts[take.phrase or 0], "shows no movement") for take in still]
+    if (matcher := index.matcher) is None:
+        return Review(warnings=_warnings([], [], bad), bad_takes=bad)
+    count = max(_MOST_REHEARSALS // len(matcher.takes), 1)
+    rehearsals = {
+        phrase: [rehearse(matcher, phrase, take, calibration) for take in takes[-count:]]
+        for phrase, takes in matcher.takes.items()
+    }
+    ids = {(take.phrase, features): take.id for take, features in index.takes.items()}
+    for each, reason in _strays(rehearsals, texts):
+        bad.append(BadTake(ids[each.phrase, each.take], texts[each.phrase], reason))
+    for negative in matcher.negatives:
+        # An opposite is meant to look like its phrase, so it is bad only if it mostly stops it.
+        phrase = Comparison(matcher, negative).rank()[0].phrase
+        if 2 * sum(r.stopped_by == NOT_A_COMMAND for r in rehearsals[phrase]) > len(
+            rehearsals[phrase]
+        ):
+            reason = f'looks like "{texts[phrase]}", and will often stop it being read'
+            bad.append(BadTake(ids[None, negative], NO_PHRASE, reason))
+    alike = [(texts[one], texts[other]) for one, other in _confusions(rehearsals)]
+    reviews = []
+    for phrase, own in rehearsals.items():
+        text = texts[phrase]
+        twins = tuple(a if b == text else b for a, b in alike if text in (a, b))
+        expected = forecast(own, threshold, has_twin=bool(twins))
+        reviews.append(PhraseReview(text, phrases[phrase].takes, expected, twins))
+    forecasts = [each.forecast for each in reviews]
+    whole = Forecast(fmean(f.now for f in forecasts), fmean(f.another_day for f in forecasts))
+    return Review(whole, reviews, _warnings(reviews, alike, bad), alike, bad)
 
 
-def _confusions(by_phrase: Mapping[str, Sequence[Rehearsal]]) -> list[tuple[str, str]]:
-    """Pairs for which about half of one phrase's takes, or more, came too close to the other."""
-    order = {text: place for place, text in enumerate(by_phrase)}
-    shares: dict[tuple[str, str], float] = {}
-    for text, own in by_phrase.items():
+def _strays(
+    rehearsals: Mapping[int, Sequence[Rehearsal]], texts: Mapping[int, str]
+) -> Iterator[tuple[Rehearsal, str]]:
+    fits = [each.fit for own in rehearsals.values() for each in own if each.own]
+    for own in rehearsals.values():
         for each in own:
-            if (other := each.nearest_other) is not None and _too_close(each):
-                pair = (text, other) if order[text] < order[other] else (other, text)
-                shares[pair] = shares.get(pair, 0) + 1 / len(own)
+            if each.own is None:
+                continue
+            share = each.fit / max(median(fits), *(other.fit for other in own), 1e-6)
+            if each.read_as is not None and share < _MISLABELLED:
+                yield each, f'looks more like "{texts[each.read_as]}"'
+            elif share < _STRAY:
+                yield each, "does not look like the phrase's other takes"
+
+
+def _confusions(rehearsals: Mapping[int, Sequence[Rehearsal]]) -> list[tuple[int, int]]:
+    """Pairs for which about half of one phrase's takes, or more, came too close to the other."""
+    shares: defaultdict[tuple[int, int], float] = defaultdict(float)
+    for phrase, own in rehearsals.items():
+        for each in own:
+            if other := each.read_as or each.stopped_by:
+                shares[min(phrase, other), max(phrase, other)] += 1 / len(own)
     return sorted((pair for pair in shares if shares[pair] >= 0.5), key=lambda pair: -shares[pair])
-
-
-def _too_close(rehearsal: Rehearsal) -> bool:
-    other_cause = rehearsal.ranking.doubt in ("unlike_any_phrase", "not_a_command")
-    return rehearsal.lead < _CLOSE and not other_cause
 
 
 def _warnings(
@@ -106,7 +134,7 @@ def _warnings(
 
 def _bad_take_advice(take: BadTake) -> Advice:
     message = f'take {take.id} of "{take.text}" {take.reason}. Remove it, and teach another.'
-    return Advice(message, () if take.text == NOT_A_COMMAND else (take.text,), take.id)
+    return Advice(message, () if take.text == NO_PHRASE else (take.text,), take.id)
 
 
 def _alike_advice(pair: tuple[str, str]) -> Advice:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lipedge.recognisers.sentence.grammar import START, Grammar, State
+from lipedge.core.grammar import START, Grammar, State
 from lipedge.recognisers.sentence.labels import BLANK
 
 _WIDTH = 8

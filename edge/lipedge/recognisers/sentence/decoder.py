@@ -1,13 +1,15 @@
 """Turns one utterance's scores into words, and says how far to trust them."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from lipedge.core.events import Reading, Reason
+from lipedge.core.events import Reason
+from lipedge.recognisers.base import Hypothesis, Recognition
 from lipedge.recognisers.sentence.beam import BeamSearch, WordHypothesis
 from lipedge.recognisers.sentence.endpoint import SentenceState
-from lipedge.recognisers.sentence.grammar import Grammar, allows
+from lipedge.recognisers.sentence.grammar import WordGrammar
 from lipedge.recognisers.sentence.labels import FIRST_WORD, UNKNOWN
 from lipedge.recognisers.sentence.scorer import Scores
 
@@ -20,7 +22,7 @@ _UNSTEADY_RANGE = (0.8, 1.0)
 
 
 class SentenceDecoder:
-    def __init__(self, words: list[str], grammar: Grammar, threshold: float) -> None:
+    def __init__(self, words: list[str], grammar: WordGrammar, threshold: float) -> None:
         self._words, self._grammar, self._threshold = words, grammar, threshold
         self.reset()
 
@@ -44,30 +46,31 @@ class SentenceDecoder:
         trusted = leader.labels and self._confidence(leader) >= self._threshold
         return self._spell(leader) if trusted else None
 
-    def reading(
+    def recognition(
         self, *, start_unseen: bool = False, end_unseen: bool = False, unsteady_light: bool = False
-    ) -> Reading:
+    ) -> Recognition:
         """The first two flags say that the face was hidden just before or after the speech."""
-        sentence = self._beam.sentence()
+        grammar, sentence = self._grammar, self._beam.sentence()
         unseen = start_unseen or end_unseen
-        reason = "partly_unseen" if unseen else self._reason()
+        doubt: Reason = "partly_unseen" if unseen else self._reason()
+        found = Recognition(doubt=doubt, threshold=self._threshold)
         if sentence is None:  # fewer steps than the shortest sentence has words
-            best = self._spell(self._beam.leader()) or None
-            return Reading(None, best, 0.0, reason=reason)
-        best, confidence = self._spell(sentence), self._confidence(sentence)
-        # "call home" is another command if it was cut from "never call home" or "call home later".
-        grammar = self._grammar
-        if (start_unseen and allows(grammar, sentence.labels, grammar.midway)) or (
-            end_unseen and grammar.moves(sentence.state)
-        ):
-            return Reading(None, best, 0.0, reason="partly_unseen")
+            text = self._spell(self._beam.leader())
+            return replace(found, best=Hypothesis(text) if text else None).refused(doubt)
+        confidence = self._confidence(sentence)
         if unsteady_light and confidence >= self._threshold:
-            reason = reason if unseen else "unsteady_light"
+            found = replace(found, doubt=doubt if unseen else "unsteady_light")
             every_word = math.exp(sentence.log_probability)
             confidence = min(confidence, float(np.interp(every_word, _UNSTEADY_RANGE, (0, 1))))
-        if confidence >= self._threshold:
-            return Reading(best, best, confidence, slots=grammar.slots(sentence.labels))
-        return Reading(None, best, confidence, reason=reason)
+        slots = grammar.slots(sentence.labels)
+        found = replace(
+            found, best=Hypothesis(self._spell(sentence), limit=confidence, slots=slots)
+        )
+        # "call home" is another command if it was cut from "never call home" or "call home later".
+        cut = (start_unseen and grammar.allows(sentence.labels, grammar.midway)) or (
+            end_unseen and grammar.moves(sentence.state)
+        )
+        return found.refused() if cut else found
 
     def _reason(self) -> Reason:
         return "unknown_word" if self._speech_steps.argmax() == UNKNOWN else "low_confidence"

@@ -26,13 +26,25 @@ class _ScoredCrop:
     scores: Scores
 
 
-class Scorer:
+class SentenceEngines:
     def __init__(self, model: Model, load: EngineLoader) -> None:
         assert isinstance(model.manifest, SentenceManifest)
-        self._manifest = model.manifest
-        self._encoder = load(model.folder / ENCODER_FILE)
-        self._sequence = load(model.folder / SEQUENCE_FILE)
-        self._window = Window(model.manifest.crop_height, model.manifest.crop_width)
+        self.manifest = model.manifest
+        self.encoder = load(model.folder / ENCODER_FILE)
+        self.sequence = load(model.folder / SEQUENCE_FILE)
+
+    def close(self) -> None:
+        self.encoder.close()
+        self.sequence.close()
+
+
+class Scorer:
+    """The network's state for one stream."""
+
+    def __init__(self, network: SentenceEngines) -> None:
+        self._manifest = network.manifest
+        self._encoder, self._sequence = network.encoder, network.sequence
+        self._window = Window(network.manifest.crop_height, network.manifest.crop_width)
         self.reset()
 
     def reset(self) -> None:
@@ -66,7 +78,3 @@ class Scorer:
         scores = [] if last is None else [self.push(last.crop) for _ in range(self._manifest.delay)]
         self.reset()
         return scores
-
-    def close(self) -> None:
-        self._encoder.close()
-        self._sequence.close()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -11,9 +12,9 @@ from lipedge.core.frame import Floats
 from lipedge.core.geometry import CropSize
 from lipedge.crops.activity import Speech
 from lipedge.crops.resample import Sample
-from lipedge.crops.segmenter import Segmenter
 from lipedge.engines import EngineLoader
-from lipedge.recognisers.utterance.crop_recogniser import CropRecogniser
+from lipedge.recognisers.base import Hypothesis, Recognition, from_guesses
+from lipedge.recognisers.segments import CropRecogniser
 
 
 class CustomRecogniser(Protocol):
@@ -54,11 +55,19 @@ def crop_of(custom: CustomRecogniser) -> CropSize:
 
 class CustomAdapter(CropRecogniser):
     def __init__(self, custom: CustomRecogniser, load: EngineLoader) -> None:
-        super().__init__(load, custom.rate, Segmenter())
+        super().__init__(load, custom.rate)
         self._custom = custom
 
-    def read_crops(self, samples: Sequence[Sample], said: slice, speech: Speech) -> Reading:
-        reading: object = self._custom.recognise(np.stack([s.crop for s in samples[said]]))
-        if not isinstance(reading, Reading):
-            raise TypeError(f"recognise() must return a Reading, not {type(reading).__name__}")
-        return reading
+    def read_crops(self, samples: Sequence[Sample], said: slice, speech: Speech) -> Recognition:
+        found: object = self._custom.recognise(np.stack([s.crop for s in samples[said]]))
+        if not isinstance(found, Reading):
+            raise TypeError(f"recognise() must return a Reading, not {type(found).__name__}")
+        # It has decided for itself whether it is sure.
+        threshold = math.inf if found.text is None else -math.inf
+        ranked = from_guesses(found.guesses, threshold, found.reason or "low_confidence")
+        if (text := found.text or found.best) is None:
+            return ranked.refused(found.reason or "no_speech")
+        best = Hypothesis(
+            text, math.inf, found.confidence, found.intent, found.payload, found.slots
+        )
+        return replace(ranked, best=best, adjustable=False, rival=found.rival, words=found.words)

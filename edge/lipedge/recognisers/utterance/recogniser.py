@@ -7,16 +7,17 @@ from typing import Protocol
 
 import numpy as np
 
-from lipedge.core.events import Guess, Reading, Reason
+from lipedge.core.events import Guess
 from lipedge.core.frame import Floats
 from lipedge.crops.activity import Speech
+from lipedge.crops.features import FrameFeatures
 from lipedge.crops.light import steady_clip
 from lipedge.crops.resample import Sample
 from lipedge.crops.segmenter import Segmenter
 from lipedge.engines import EngineLoader
 from lipedge.models.folder import Model, UtteranceManifest
-from lipedge.recognisers.base import distrusted
-from lipedge.recognisers.utterance.crop_recogniser import CropRecogniser
+from lipedge.recognisers.base import Recognition, from_guesses
+from lipedge.recognisers.segments import CropRecogniser
 from lipedge.recognisers.utterance.exemplars import MouthMovement, read_exemplars
 
 _GUESSES = 3
@@ -40,28 +41,30 @@ class UtteranceRecogniser(CropRecogniser):
         self._guesser, self._manifest = guesser, manifest
         digest = manifest.exemplars_sha256
         self._exemplars = None if digest is None else read_exemplars(model.folder, digest)
-        super().__init__(load, manifest.rate, Segmenter(manifest.patience, manifest.usual_activity))
+        super().__init__(load, manifest.rate)
 
-    def read_crops(self, samples: Sequence[Sample], said: slice, speech: Speech) -> Reading:
+    def tune(self, segmenter: Segmenter[FrameFeatures]) -> None:
+        segmenter.end_silence = self._manifest.patience
+        segmenter.usual_activity = self._manifest.usual_activity
+
+    def read_crops(self, samples: Sequence[Sample], said: slice, speech: Speech) -> Recognition:
         manifest = self._manifest
         crops = [sample.crop for sample in samples[said]]
         most = math.ceil(manifest.max_seconds * manifest.rate)
         tolerance = manifest.light_tolerance or math.inf
         steadied, unsteady_light = steady_clip(np.stack(crops[:most]), tolerance)
-        reading = self._read(steadied)
+        found = self._read(steadied)
         if len(crops) > most:
-            return distrusted(reading, "too_long")
+            return found.refused("too_long")
         if speech.level < _FAINT * manifest.usual_activity:
-            return distrusted(reading, "too_faint")
-        if unsteady_light and reading.text is None:
-            return replace(reading, reason="unsteady_light")
-        return reading
+            return found.refused("too_faint")
+        return replace(found, doubt="unsteady_light") if unsteady_light else found
 
     def close(self) -> None:
         self._guesser.close()
         super().close()
 
-    def _read(self, crops: Floats) -> Reading:
+    def _read(self, crops: Floats) -> Recognition:
         guesses = self._guesser.guesses(crops)
         best, threshold = guesses[0], self._manifest.threshold
         confidence, unknown = best.confidence, sum(each.confidence for each in guesses) < _UNKNOWN
@@ -71,8 +74,5 @@ class UtteranceRecogniser(CropRecogniser):
             confidence = min(confidence, known)
             unknown |= score is not None and known < threshold
         share = confidence / best.confidence if best.confidence else 1.0
-        shown = tuple(Guess(each.text, share * each.confidence) for each in guesses[:_GUESSES])
-        if confidence >= threshold:
-            return Reading(best.text, best.text, confidence, shown)
-        reason: Reason = "unknown_word" if unknown else "low_confidence"
-        return Reading(None, best.text, confidence, shown, reason=reason)
+        shown = (Guess(each.text, share * each.confidence) for each in guesses[:_GUESSES])
+        return from_guesses(shown, threshold, "unknown_word" if unknown else "low_confidence")

@@ -13,11 +13,10 @@ from pathlib import Path
 import av
 
 from lipedge.core.errors import LipedgeError
-from lipedge.crops.features import DEFAULT_EMBEDDING
 from lipedge.demo import DrawnSpeaker
 from lipedge.demo.lesson import PHRASES, teach_drawn
 from lipedge.files.atomic import sha256
-from lipedge.models.folder import Precision, load_embedding, load_model
+from lipedge.models.folder import DEFAULT_EMBEDDING, Precision, load_embedding, load_model
 from lipedge.profiles import Profile
 from lipedge.reader import LipReader
 from lipedge.sources import open_source

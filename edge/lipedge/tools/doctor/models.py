@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from lipedge.core.errors import LipedgeError
-from lipedge.crops.features import DEFAULT_EMBEDDING, features_graph
+from lipedge.crops.features import features_graph
 from lipedge.engines import engine_loader
-from lipedge.models.folder import load_any_model
+from lipedge.models.folder import DEFAULT_EMBEDDING, load_any_model
 from lipedge.profiles import Profile, list_profiles, profiles_folder
 from lipedge.tools.doctor.finding import Finding, from_error
 from lipedge.tracking.models import holds_graphs, models_folder, precision_of

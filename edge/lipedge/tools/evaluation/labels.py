@@ -5,7 +5,7 @@ from typing import Any
 
 from lipedge.files.text import words_of
 from lipedge.profiles import Contents, Pattern, SlotValue, phrase_key
-from lipedge.recognisers.sentence.grammar import Grammar
+from lipedge.recognisers.sentence.grammar import WordGrammar
 from lipedge.recognisers.sentence.labels import word_labels
 
 Slots = dict[str, Any]
@@ -38,7 +38,7 @@ def pattern_slots(text: str, profiles: Sequence[Contents]) -> Slots | None:
     return None
 
 
-def grammar_slots(text: str, grammar: Grammar, words: Sequence[str]) -> Slots | None:
+def grammar_slots(text: str, grammar: WordGrammar, words: Sequence[str]) -> Slots | None:
     labels = word_labels(words)
     return grammar.slots([labels.get(word, -1) for word in words_of(text)])
 

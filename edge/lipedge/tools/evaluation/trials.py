@@ -7,12 +7,11 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 from lipedge.core.errors import LipedgeError, SourceError
-from lipedge.core.events import Event, Reading, Utterance
+from lipedge.core.events import NO_SPEECH, Event, Reading, Utterance
 from lipedge.core.frame import Frame
 from lipedge.files.clips import Clip
-from lipedge.pipeline.hands_free import Unreported
+from lipedge.pipeline.dialogue import Unreported
 from lipedge.reader import LipReader
-from lipedge.recognisers.base import NOTHING
 from lipedge.sources import DEFAULT_FPS, between, open_clip
 from lipedge.tools.evaluation.labels import command_of
 from lipedge.tools.evaluation.recordings import Gap, Player
@@ -26,6 +25,7 @@ class Trial:
     readings: list[Reading] = field(default_factory=list)  # A stream may give several, or none.
     error: str | None = None
     unreported: list[str] = field(default_factory=list)  # why hands-free rules kept speech back
+    twitches: list[Reading] = field(default_factory=list)  # which a stream does not report
 
     @property
     def reading(self) -> Reading:
@@ -34,18 +34,25 @@ class Trial:
             text = " ".join(each.text or "" for each in captions)
             words = tuple(word for each in captions for word in each.words)
             return Reading(text, text, min(each.confidence for each in captions), words=words)
-        return max(self.readings, key=lambda r: (r.text is not None, r.confidence), default=NOTHING)
+        return max(
+            self.readings, key=lambda r: (r.text is not None, r.confidence), default=NO_SPEECH
+        )
 
 
 def read_each(
-    reader: LipReader, clips: Iterable[Clip], fps: float = DEFAULT_FPS, rotate: int = 0
+    reader: LipReader,
+    clips: Iterable[Clip],
+    fps: float = DEFAULT_FPS,
+    rotate: int = 0,
+    *,
+    addressed: bool = False,
 ) -> Iterator[Trial]:
     for trial in _trials(reader, clips):
         clip = trial.clip
         try:
             with open_clip(clip.path, fps=fps, rotate=rotate) as source:
                 frames = _timed(between(source, clip.start, clip.end), trial, fps)
-                trial.readings.append(reader.read_frames(frames, source.name))
+                trial.readings.append(reader.read_frames(frames, source.name, addressed=addressed))
         except LipedgeError as error:
             trial.error, trial.seconds = str(error), 0.0
         yield trial
@@ -62,7 +69,7 @@ def read_joined(
     starts: list[float] = []
     events: list[Event] = []
     unreported: list[Unreported] = []
-    latest = reader.controller.pipeline.hands_free.unreported
+    latest = reader.controller.pipeline.unreported
     reader.reset()
     with closing(Player(fps, rotate)) as player:
         for trial in _trials(reader, clips):
@@ -82,7 +89,11 @@ def read_joined(
         if isinstance(event, Utterance):
             _owner(trials, starts, event.start, event.end).readings.append(event.reading)
     for speech in (*unreported, *latest):
-        _owner(trials, starts, speech.start, speech.end).unreported.append(speech.cause)
+        trial = _owner(trials, starts, speech.start, speech.end)
+        if speech.reading:
+            trial.twitches.append(speech.reading)
+        else:
+            trial.unreported.append(speech.cause)
     return [t for t in trials if not isinstance(t.clip, Gap) or t.seconds or t.readings]
 
 
@@ -90,14 +101,14 @@ def decide(trial: Trial, threshold: float) -> Trial:
     """The same trial, had the reader needed this confidence."""
     readings = [
         dataclasses.replace(each, text=each.best if each.confidence >= threshold else None)
-        for each in trial.readings
+        for each in (*trial.readings, *trial.twitches)
     ]
     return dataclasses.replace(trial, readings=readings)
 
 
 def _trials(reader: LipReader, clips: Iterable[Clip]) -> Iterator[Trial]:
     profiles = [profile.contents() for profile in reader.profiles]
-    wake = reader.controller.pipeline.hands_free.wake
+    wake = reader.controller.wake
     return (Trial(clip, command_of(clip.text, profiles, wake)) for clip in clips)
 
 

@@ -7,7 +7,7 @@ import pytest
 from lipedge import LipReader, Utterance
 from lipedge.demo import DrawnSpeaker
 from lipedge.profiles import Profile
-from lipedge.recognisers.patterns import alignment
+from lipedge.recognisers.phrases import search
 
 SIZE = (240, 180)
 BOX = DrawnSpeaker(size=SIZE).mouth_box
@@ -170,21 +170,20 @@ def test_an_example_of_not_a_command_stops_a_pattern(own_reader):
     assert read(own_reader, "call oliver").text == "call oliver"
 
 
-def test_the_states_grow_with_the_parts_and_not_with_their_combinations(own_reader, monkeypatch):
-    sizes, network = [], alignment._Network
+def test_the_search_grows_with_the_parts_and_not_with_their_combinations(own_reader, monkeypatch):
+    aligned, alignment = [], search.Alignment
 
-    def counted(*arguments, **options):
-        sizes.append(len((built := network(*arguments, **options)).steps))
-        return built
+    def counted(products, *others):
+        aligned[-1] += len(products)
+        return alignment(products, *others)
 
-    monkeypatch.setattr(alignment, "_Network", counted)
-    largest = []
+    monkeypatch.setattr(search, "Alignment", counted)
     for count in (3, 6):  # 64 and 4096 combinations
         own_reader.profile.add_pattern(text := " ".join(f"{{name:n{n}}}" for n in range(count)))
+        aligned.append(0)
         read(own_reader, "mum sophie oliver")
-        largest.append(max(sizes))
         own_reader.profile.remove_pattern(text)
-    assert largest[0] < largest[1] < 2 * largest[0]
+    assert aligned[0] < aligned[1] < 2 * aligned[0]
 
 
 def test_the_same_phrase_in_two_profiles_is_no_rival_but_other_words_are(taught, tmp_path):

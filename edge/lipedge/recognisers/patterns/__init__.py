@@ -1,1 +1,0 @@
-"""Reads commands that are made of singly taught parts, such as "call {name}"."""

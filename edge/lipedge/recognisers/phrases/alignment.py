@@ -1,0 +1,152 @@
+"""Dynamic time warping of one utterance against many templates at once.
+
+A path earns the similarity of each pair of steps, times the weights of both. Steps at either end
+may stay unpaired and earn nothing, so it hardly matters where the speech was trimmed.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lipedge.core.frame import Floats
+
+CONTEXT = (-2, 0, 2)  # Two steps are compared together with their neighbours at these distances.
+
+_WARP_COST = 0.35  # of similarity, for a step that one sequence takes without the other
+# A word said alone starts and ends with a movement from and to rest, which joined speech lacks.
+# So beside another word, the weights rise from this share over this many steps.
+_TAPER = (0.2, 4)
+
+Joins = tuple[bool, bool]  # whether other speech runs into a stretch's start, and out of its end
+Path = NDArray[np.intp]  # 2 × pairs: steps of the utterance, and the steps they are paired with
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class FeatureSequence:
+    points: Floats  # steps × dimensions, each of about length 1
+    weights: Floats  # over 0 and up to 1, for each step
+    speaker: str | None = None  # only among the takes of several people
+
+
+@cache
+def taper(length: int, joins: Joins) -> Floats:
+    """The share of its weight that each step keeps."""
+    least, steps = _TAPER
+    ramp = np.interp(np.arange(length), (0, min(steps, length / 3)), (least, 1)).astype(np.float32)
+    ones = np.ones_like(ramp)
+    return np.minimum(ramp if joins[0] else ones, ramp[::-1] if joins[1] else ones)
+
+
+def neighbours(length: int) -> NDArray[np.intp]:
+    """CONTEXT × steps: the steps around each, of which the first and last repeat."""
+    return np.add.outer(CONTEXT, np.arange(length)).clip(0, length - 1)
+
+
+class Alignment:
+    """The best path through each template.
+
+    `products` holds, for each template, the dot products of the utterance's points with its points.
+    `entries` lets a template continue earlier ones: for each number of steps from 0 to all, and for
+    each template, it is the total that a path starts with after so many steps.
+    """
+
+    def __init__(
+        self,
+        products: Sequence[Floats],
+        weights: Floats,
+        template_weights: Sequence[Floats],
+        entries: Floats | None = None,
+    ) -> None:
+        self._weights, self._template_weights = weights, template_weights
+        self.similarities, padded = _laid_out(products, template_weights)
+        shape = len(weights) + 1, len(products)
+        self._entries = np.zeros(shape, np.float32) if entries is None else entries
+        self._totals = _accumulate(self.similarities, weights, padded, self._entries)
+        # Like `entries`: the best total with which a path leaves each template by then.
+        self.exits: Floats = np.maximum.accumulate(self._totals.max(axis=1))
+        # Without entries: the mean similarity, over all the weight of both sequences.
+        self.scores: Floats = self.exits[-1] / (padded.sum(axis=0) + weights.sum())
+
+    @classmethod
+    def of(cls, said: FeatureSequence, templates: Sequence[FeatureSequence]) -> "Alignment":
+        products = [said.points @ template.points.T for template in templates]
+        return cls(products, said.weights, [template.weights for template in templates])
+
+    def path(self, template: int, stop: int | None = None) -> Path:
+        """The best path through a template that ends before the step `stop`."""
+        own, other = self._weights[:stop], self._template_weights[template]
+        totals = self._totals[: len(own) + 1, : len(other) + 1, template]
+        similarities = self.similarities[: len(own), : len(other), template]
+        warped = similarities - _WARP_COST
+        ways = np.argmax(
+            [
+                totals[:-1, :-1] + similarities * (own[:, None] + other),
+                totals[:-1, 1:] + warped * own[:, None],
+                totals[1:, :-1] + warped * other,
+            ],
+            axis=0,
+        )
+        inner = totals[1:, 1:]
+        earned = inner - self._entries[1 : len(own) + 1, template, None]
+        step, paired = divmod(int(inner.argmax()), len(other))
+        pairs = []
+        while step >= 0 and paired >= 0 and earned[step, paired] > 1e-4:
+            pairs.append((step, paired))
+            way = int(ways[step, paired])
+            step, paired = step - (way != 2), paired - (way != 1)
+        return np.array(pairs[::-1], np.intp).reshape(-1, 2).T
+
+
+def similarities_along(path: Path, products: Floats) -> Floats:
+    """For each pair of a path, from the dot products of one utterance and one template."""
+    rows, columns = (neighbours(n)[:, steps] for n, steps in zip(products.shape, path, strict=True))
+    return np.asarray(products[rows, columns].mean(axis=0), np.float32)
+
+
+def mean_by_step(values: Floats, steps: NDArray[np.intp], length: int) -> Floats:
+    """From a value for each pair of a path, the mean for each step. An unpaired step has 0."""
+    sums = np.zeros((length, *values.shape[1:]), np.float32)
+    if len(steps):
+        firsts = np.flatnonzero(np.diff(steps, prepend=-1))
+        counts = np.diff(firsts, append=len(steps))
+        sums[steps[firsts]] = (np.add.reduceat(values, firsts).T / counts).T
+    return sums
+
+
+def _laid_out(products: Sequence[Floats], weights: Sequence[Floats]) -> tuple[Floats, Floats]:
+    """Similarities as steps × template steps × templates, and the weights of the last two axes.
+
+    Both are 0 after the end of a template. One row of every alignment is then one NumPy operation.
+    """
+    lengths = np.array([len(each) for each in weights])
+    places = np.arange(lengths.max())[:, None]
+    firsts, past_end = np.cumsum(lengths) - lengths, places >= lengths
+    joined = np.hstack([*products, np.zeros((len(products[0]), 1), np.float32)]) / len(CONTEXT)
+    similarities = np.zeros((len(joined), *past_end.shape), np.float32)
+    for rows, distance in zip(neighbours(len(joined)), CONTEXT, strict=True):
+        columns = np.where(past_end, -1, firsts + np.clip(places + distance, 0, lengths - 1))
+        similarities += joined[rows].take(columns, axis=1)
+    padded = np.concatenate([*weights, [0]], dtype=np.float32)
+    return similarities, padded[np.where(past_end, -1, firsts + places)]
+
+
+def _accumulate(similarities: Floats, own: Floats, others: Floats, entries: Floats) -> Floats:
+    """The best total of any path that ends at each pair, after a first row and column."""
+    totals = np.empty((len(own) + 1, len(others) + 1, others.shape[1]), np.float32)
+    totals[0], totals[:, 0] = entries[0], entries
+    gains = similarities * others
+    # A run of a template's steps is a difference of running sums, so a running maximum finds the
+    # best place to have started it. A product is NumPy's fastest running sum.
+    runs = np.tri(len(others), dtype=np.float32) @ (gains - _WARP_COST * others)
+    own_gains = similarities * own[:, None, None]
+    for step, weight in enumerate(own.tolist()):
+        above = totals[step]
+        row = np.maximum(above[:-1] + gains[step], above[1:] - weight * _WARP_COST)
+        row += own_gains[step]
+        np.maximum(row, entries[step + 1], out=row)
+        row -= runs[step]
+        np.add(np.maximum.accumulate(row), runs[step], out=totals[step + 1, 1:])
+    return totals

@@ -1,0 +1,52 @@
+"""The check that no word was changed, added or dropped.
+
+Such speech may score well as a whole, but one stretch of it falls short of the rest. The better the
+rest matches, the less that can be noise. Only the encoder's features count, since the other views
+match poorly wherever the lips are slow.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lipedge.recognisers.phrases.alignment import (
+    FeatureSequence,
+    Joins,
+    Path,
+    mean_by_step,
+    similarities_along,
+    taper,
+)
+from lipedge.recognisers.phrases.templates import VIEW_SHARES
+from lipedge.recognisers.phrases.utterance import LEARNT
+
+_GOOD_STEPS = 0.8  # the quantile of the steps' similarities that the others are held to
+# Limits for that level. A taught clip matches better than any new saying, and a word said alone
+# better than one that is joined to another.
+_LOWEST, _HIGHEST, _HIGHEST_JOINED = 0.1, 0.9, 0.8
+_SLACK = 1.5
+_UNMATCHED = 0.25  # of the level. Beside a join, only steps that match less than this count.
+
+
+def gaps(said: FeatureSequence, template: FeatureSequence, path: Path, joins: Joins) -> list[float]:
+    """How far the worst stretch of the speech, and of the template, falls short."""
+    products = said.points[:, LEARNT] @ template.points[:, LEARNT].T / VIEW_SHARES[-1]
+    paired = similarities_along(path, products)
+    own, taught = (mean_by_step(paired, *each) for each in zip(path, products.shape, strict=True))
+    own_inner, taught_inner = (taper(len(each), joins) == 1 for each in (own, taught))
+    order, weights = np.argsort(own), said.weights * own_inner
+    level = np.interp(_GOOD_STEPS * weights.sum(), np.cumsum(weights[order]), own[order])
+    level = np.clip(level, _LOWEST, _HIGHEST_JOINED if any(joins) else _HIGHEST)
+    sides = (
+        (own, said.weights * (own_inner | (own < _UNMATCHED * level))),
+        (taught, template.weights * taught_inner),
+    )
+    return [
+        _largest_run(((level - matched) / (level * (1 - level)) - _SLACK) * weights)
+        for matched, weights in sides
+    ]
+
+
+def _largest_run(values: ArrayLike) -> float:
+    """The largest sum of consecutive values, or 0."""
+    sums = np.concatenate([[0], np.cumsum(values)])
+    return float((sums - np.minimum.accumulate(sums)).max())

@@ -1,0 +1,137 @@
+"""Drives every recogniser that waits for an utterance to end, and then reads all of it."""
+
+import itertools
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from lipedge.crops.activity import Speech
+from lipedge.crops.features import FeatureExtractor, FeatureStream, FrameFeatures
+from lipedge.crops.resample import Sample
+from lipedge.crops.segmenter import MAX_UTTERANCE, Segment, Segmenter, segment_clip
+from lipedge.engines import EngineLoader
+from lipedge.recognisers.base import NOTHING, Recognition, Spoken
+
+PAUSE = 1.0  # seconds of stillness within one command, at most
+
+_LONGEST_WAIT = 2.0  # seconds after the speech that it may wait for the recogniser to be `ready`
+_SPLITS = 4  # pauses at which an utterance may be read as two
+
+
+class SegmentRecogniser(ABC):
+    """`rate` is that of the crops that it is given, which may be of any size."""
+
+    def __init__(self, extractor: FeatureExtractor, rate: float) -> None:
+        self.extractor, self.rate = extractor, rate
+
+    @abstractmethod
+    def recognise(self, segment: Segment[FrameFeatures], samples: Sequence[Sample]) -> Spoken:
+        """Read one utterance, whatever its `fault`. `samples` are all that were seen around it."""
+
+    def tune(self, segmenter: Segmenter[FrameFeatures]) -> None:  # noqa: B027
+        """Tell a segmenter what is known of the speech that it is to find."""
+
+    @property
+    def ready(self) -> bool:
+        """While it is not, an utterance waits a little and the frames go on."""
+        return True
+
+    def listen(self, *, start_unseen: bool = False) -> "SegmentListener":
+        return SegmentListener(self, start_unseen)
+
+    def read(self, runs: Sequence[Sequence[Sample]]) -> Spoken:
+        described = [self.extractor.run(run, self.rate) for run in runs]
+        if (segment := segment_clip(described)) is None:
+            return Spoken((NOTHING,))
+        run = next(
+            run for run, steps in zip(runs, described, strict=True) if steps is segment.steps
+        )
+        return self.spoken(segment, run)
+
+    def spoken(self, segment: Segment[FrameFeatures], samples: Sequence[Sample]) -> Spoken:
+        spoken = replace(
+            self.recognise(segment, samples),
+            start=segment.start,
+            end=segment.end,
+            speech_before=segment.speech_before,
+            splits=partial(self._splits, segment, samples),
+        )
+        guessed = any(each.best for each in spoken.recognitions)
+        return spoken.refused(segment.fault) if segment.fault and guessed else spoken
+
+    def close(self) -> None:
+        self.extractor.close()
+
+    def _splits(
+        self, segment: Segment[FrameFeatures], samples: Sequence[Sample]
+    ) -> Iterator[tuple[Spoken, Spoken]]:
+        for before, after in itertools.islice(segment.splits(), _SPLITS):
+            yield self.spoken(before, samples), self.spoken(after, samples)
+
+
+class CropRecogniser(SegmentRecogniser):
+    """For a model that reads the crops themselves."""
+
+    def __init__(self, load: EngineLoader, rate: float) -> None:
+        super().__init__(FeatureExtractor(load), rate)
+
+    @abstractmethod
+    def read_crops(self, samples: Sequence[Sample], said: slice, speech: Speech) -> Recognition:
+        """The utterance is `samples[said]`."""
+
+    def recognise(self, segment: Segment[FrameFeatures], samples: Sequence[Sample]) -> Spoken:
+        said = segment.span_of(samples[0].time, self.rate, len(samples))
+        return Spoken((self.read_crops(samples, said, segment.speech),))
+
+
+class SegmentListener:
+    def __init__(self, recogniser: SegmentRecogniser, start_unseen: bool) -> None:
+        self._recogniser = recogniser
+        self._features = FeatureStream(recogniser.extractor, recogniser.rate)
+        self._segmenter: Segmenter[FrameFeatures] = Segmenter(start_unseen=start_unseen)
+        self._samples: deque[Sample] = deque(maxlen=round((MAX_UTTERANCE + 2) * recogniser.rate))
+        self._waiting: deque[Segment[FrameFeatures]] = deque()  # for the recogniser to be ready
+        # A command that is also the start of a longer one, while that may still follow.
+        self._held: tuple[Segment[FrameFeatures], Spoken] | None = None
+
+    @property
+    def speaking(self) -> bool:
+        return self._segmenter.speaking or bool(self._waiting) or self._held is not None
+
+    def so_far(self) -> None:
+        return None
+
+    def push(self, sample: Sample) -> list[Spoken]:
+        self._samples.append(sample)
+        self._recogniser.tune(self._segmenter)
+        self._waiting += filter(None, map(self._segmenter.push, self._features.push(sample)))
+        spoken, waiting = [], self._waiting
+        while waiting and (self._recogniser.ready or sample.time > waiting[0].end + _LONGEST_WAIT):
+            spoken += self._answer(waiting.popleft())
+        if self._held and not waiting and self._segmenter.still_until > self._held[0].end + PAUSE:
+            spoken += self._release()
+        return spoken
+
+    def finish(self, *, end_unseen: bool = False) -> list[Spoken]:
+        self._waiting += filter(None, map(self._segmenter.push, self._features.flush()))
+        self._waiting += filter(None, [self._segmenter.finish(unseen=end_unseen)])
+        spoken = [said for segment in self._waiting for said in self._answer(segment)]
+        return spoken + [said.refused() if end_unseen else said for said in self._release()]
+
+    def _answer(self, segment: Segment[FrameFeatures]) -> list[Spoken]:
+        if self._held is not None and segment.start <= self._held[0].end + PAUSE:
+            if not segment.is_word(self._held[0].speech.level):
+                return []
+            segment, self._held = self._held[0].joined(segment), None
+        earlier = self._release()
+        spoken = self._recogniser.spoken(segment, list(self._samples))
+        if any(each.extensible for each in spoken.recognitions):
+            self._held = segment, spoken
+            return earlier
+        return [*earlier, spoken]
+
+    def _release(self) -> list[Spoken]:
+        held, self._held = self._held, None
+        return [held[1]] if held else []
