@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, get_type_hints
 
 from lipedge.control.active_profiles import ActiveProfiles
-from lipedge.control.commands import Answer, Hold, Release
+from lipedge.control.commands import Answer, CommandError, Hold, Release
 from lipedge.control.controller import Controller
 from lipedge.control.teaching import TakePlan
 from lipedge.core.errors import ModelError, TakeError
@@ -30,7 +30,7 @@ from lipedge.recognisers.phrases.recogniser import PhraseRecogniser
 from lipedge.recognisers.phrases.review import Review
 from lipedge.recognisers.table import open_recogniser
 from lipedge.recognisers.utterance.custom import CustomAdapter, crop_of
-from lipedge.settings import PathLike, ReaderSettings
+from lipedge.settings import PathLike, ReaderSettings, SettingError
 from lipedge.sources import DEFAULT_FPS, Outage, Source, between, open_clip
 from lipedge.tracking.choice import open_tracker, parse_mouth, parse_region
 
@@ -69,6 +69,7 @@ class LipReader:
         self.model = None if settings.model is None else _load_model(settings.model, settings)
         with ExitStack() as parts:
             self.controller = _open_controller(settings, self.engine, self.model, parts)
+            self.context = settings.context
             self._parts = parts.pop_all()
 
     # Reading
@@ -155,6 +156,20 @@ class LipReader:
     @paused.setter
     def paused(self, wanted: bool) -> None:
         self.controller.paused = wanted
+
+    @property
+    def context(self) -> str | None:
+        """Which commands are active, besides those that name no context."""
+        return self.controller.context
+
+    @context.setter
+    def context(self, name: str | None) -> None:
+        if name and self.controller.profiles:
+            self.controller.profiles.poll()  # A set may just have been applied.
+        try:
+            self.controller.set_context(name)
+        except CommandError as error:
+            raise SettingError("context", str(error)) from error
 
     # Teaching
 

@@ -161,6 +161,10 @@ class ReaderSettings:
             needs="model",
         ),
     ] = None
+    context: Annotated[
+        str | None,
+        Option(Topic.READER, "Make the commands of this context active too.", "NAME"),
+    ] = None
     sensitivity: Annotated[
         float,
         Option(Topic.READER, "Higher misses fewer commands; lower makes up fewer.", min=0, max=1),

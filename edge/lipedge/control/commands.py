@@ -105,6 +105,14 @@ class Disconnect(Command):
     local = True
 
 
+class SetContext(Command):
+    """Choose which commands are active. None, or the word "none", is no context."""
+
+    line = "context NAME"
+
+    name: str | None
+
+
 class SetSensitivity(Command):
     level: float
 

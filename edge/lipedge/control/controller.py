@@ -33,6 +33,7 @@ from lipedge.pipeline import dialogue
 from lipedge.pipeline.pipeline import Pipeline, Result
 from lipedge.pipeline.tracking_status import TrackingStatus
 from lipedge.profiles import Profile
+from lipedge.profiles.values import find_context
 from lipedge.recognisers.phrases.index import LearntProfile
 from lipedge.recognisers.phrases.review import Review, review_profile
 from lipedge.sources import Outage, Source
@@ -81,6 +82,8 @@ class Status:
     top_up: TopUp | None
     question: Question | None
     learns: bool  # from the answers to questions
+    context: str | None
+    contexts: tuple[str, ...]  # that the commands name
 
 
 class Controller:
@@ -93,6 +96,8 @@ class Controller:
         self.profiles = profiles
         self.paused = False
         self.learns = learns
+        self.context: str | None = None
+        self.model_contexts: Sequence[str] = ()  # of the command set that limits a model
         self.disk = ThreadPoolExecutor(1, "lipedge-disk")  # for all that a frame must not wait for
         self.teaching = Teaching(self.disk)
         self.history = History()
@@ -137,7 +142,23 @@ class Controller:
             top_up=self._near_misses.offer,
             question=self.question,
             learns=self.learns,
+            context=self.context,
+            contexts=self.contexts,
         )
+
+    @property
+    def contexts(self) -> tuple[str, ...]:
+        learnt = self.profiles.learnt if self.profiles else ()
+        named = (name for each in learnt for name in each.contents.contexts)
+        return tuple(sorted({*self.model_contexts, *named}))
+
+    def set_context(self, name: str | None) -> None:
+        """An unknown name still ends the old context, so that its commands are not left active."""
+        try:
+            self.context = find_context(name, self.contexts)
+        except ValueError as error:
+            self.context = None
+            raise CommandError(str(error)) from error
 
     @property
     def sensitivity(self) -> float:
@@ -201,7 +222,7 @@ class Controller:
         return self._record(self.pipeline.push(frame, take))
 
     def flush(self) -> list[Event]:
-        self._queue.run(self._obey)
+        self._run_commands()
         if not self.pipeline.clock.live and not self.pipeline.paused and not self.teaching.active:
             self.learn()
         result = self.pipeline.flush()
@@ -319,7 +340,7 @@ class Controller:
     def _before_frame(self) -> None:
         if self._queue.closed:
             raise EngineError("the reader is closed")
-        self._queue.run(self._obey)
+        self._run_commands()
         self._button_presses.expire()
         self._rehearsals.expire()
         self.pipeline.button_down = bool(self._button_presses) or self._just_pressed
@@ -334,6 +355,14 @@ class Controller:
             self._follow(self.profiles)
             self._pass_on_pause()
 
+    def _run_commands(self) -> None:
+        self._queue.run(self._obey)
+        self._pass_on_context()
+
+    def _pass_on_context(self) -> None:
+        if (context := self.context) != self.dialogue.context:
+            self.pipeline.tell(dialogue.Context(context))
+
     def _pass_on_pause(self) -> None:
         paused = self.paused or self._wake_lost or bool(self._rehearsals)
         if paused != self.pipeline.paused:
@@ -341,7 +370,7 @@ class Controller:
 
     def _settle(self) -> list[Event]:
         """Obey the waiting commands, when no frame is coming."""
-        self._queue.run(self._obey)
+        self._run_commands()
         return self._record(self.pipeline.take_result())
 
     def _follow(self, profiles: ActiveProfiles) -> None:
@@ -419,6 +448,8 @@ class Controller:
                 self.teaching.cancel(sender, "the connection was lost")
                 if sender in self._rehearsals.members:
                     self._rehearsals.add(sender, REHEARSAL_GRACE)
+            case commands.SetContext(name=name):
+                self.set_context(name)
             case commands.SetSensitivity(level=level):
                 self.set_sensitivity(level)
             case commands.SetRegion(box=box):
@@ -456,6 +487,7 @@ class Controller:
 
     def _answer(self, answer: commands.Answer) -> None:
         self._pass_on_pause()
+        self._pass_on_context()
         question = self.question
         if question is None or answer.question not in (None, question.id):
             raise CommandError("that question is no longer open. Say the command again.")

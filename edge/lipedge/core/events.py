@@ -20,6 +20,7 @@ Reason = Literal[
     "not_a_command",
     "missing_slot",
     "value_alone",
+    "inactive",
     "unknown_word",
     "low_confidence",
     "too_dark",

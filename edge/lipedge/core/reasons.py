@@ -37,6 +37,9 @@ EXPLANATIONS: dict[Reason, Explanation] = {
     ),
     "missing_slot": Explanation("The {missing_slot} was not clear.", "Say it now, on its own."),
     "value_alone": Explanation('"{best}" is only a part of a command.', "Say the whole command."),
+    "inactive": Explanation(
+        '"{best}" is not active now.', "Choose a context that has it, or say another command."
+    ),
     "unknown_word": Explanation(
         "That looks like a word that the model does not know.", "Use the model's own words."
     ),

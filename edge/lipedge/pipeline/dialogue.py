@@ -90,11 +90,18 @@ class Pause:
 
 
 @dataclass(frozen=True, slots=True)
+class Context:
+    """Chooses the commands that are active. Those that name no context always are."""
+
+    name: str | None
+
+
+@dataclass(frozen=True, slots=True)
 class Forget:
     """What was begun cannot go on, as with a lost camera, a new clock or other profiles."""
 
 
-Input = Heard | Tick | Answer | Pause | Forget
+Input = Heard | Tick | Answer | Pause | Context | Forget
 
 
 # States
@@ -194,6 +201,9 @@ class Dialogue:
     sensitivity: float = SENSITIVITY
     wake: WakePhrase | None = None
     state: State = field(default_factory=Idle)
+    context: str | None = None
+    # When each of the last contexts ended, and its name.
+    _earlier: deque[tuple[float, str | None]] = field(default_factory=lambda: deque(maxlen=16))
     _presses: deque[_Press] = field(default_factory=lambda: deque(maxlen=4))
     _cool_at: float = -math.inf
     _understood: dict[int, float] = field(default_factory=dict)  # when each face last made sense
@@ -226,7 +236,11 @@ class Dialogue:
         return found.is_near(_WAKE_PRIOR, self.sensitivity)
 
     def step(self, event: Input, now: float) -> list[Output]:
+        if isinstance(event, Heard) and not self.wakes(event.recognition):
+            event = self._in_context(event, self._context_at(event.start))
         match self.state, event:
+            case _, Context(name=name):
+                self._change_context(name, now)
             case _, Pause(on=True):
                 self._forget(Paused())
             case (Paused(), Pause()) | (Idle() | Awake() | Awaiting() | Asking(), Forget()):
@@ -250,6 +264,7 @@ class Dialogue:
 
     def read_clip(self, heard: Heard, *, addressed: bool) -> Reading:
         """Judge speech that has no stream around it. A question stays open until `Forget`."""
+        heard = self._in_context(heard, self.context)
         found, prior = heard.recognition, ADDRESSED_PRIOR if addressed else PRIOR
         reading = self._judge(found, addressed, prior, self._veto(heard, math.inf))
         if reading.asks and not isinstance(self.state, Paused):
@@ -260,6 +275,26 @@ class Dialogue:
         self.state, self._cool_at = state, -math.inf
         self._presses.clear()
         self._understood.clear()
+        self._earlier.clear()
+
+    def _change_context(self, name: str | None, now: float) -> None:
+        """A question stays open only if its choices mean what they did."""
+        self._earlier.append((now, self.context))
+        self.context = name
+        match self.state:
+            case Asking() as asking if any(c.in_context(name) != c for c in asking.choices):
+                self.state = asking.before
+
+    def _context_at(self, start: float) -> str | None:
+        """Speech means what it did in the context that the speaker saw when it began."""
+        earlier = (name for ended, name in self._earlier if ended > start + _LATE_MOVEMENT)
+        return next(earlier, self.context)
+
+    def _in_context(self, heard: Heard, context: str | None) -> Heard:
+        found = heard.recognition.in_context(context, ADDRESSED_PRIOR, self.sensitivity)
+        rest = heard.continued
+        rest = rest and rest.in_context(context, ADDRESSED_PRIOR, self.sensitivity)
+        return replace(heard, recognition=found, continued=rest)
 
     def _tick(self, tick: Tick, now: float) -> None:
         if tick.button_down:
@@ -341,6 +376,7 @@ class Dialogue:
         begun = None if veto == "after_other_speech" else found.begun(prior, self.sensitivity)
         if begun or found.reading(prior, self.sensitivity).text is not None:
             self._understood[heard.face] = heard.end
+        is_twitch = heard.end - heard.start < TWITCH and reading.reason != "inactive"
         if reading.text is not None:
             self.state, self._cool_at = Idle(), heard.end + self.cooldown
         elif reading.asks:
@@ -348,7 +384,7 @@ class Dialogue:
         elif begun:
             seconds = ANSWER_TIME if begun.missing_slot else PAUSE
             self.state = Awaiting(heard.face, heard.end + seconds, begun, addressed)
-        elif heard.end - heard.start < TWITCH or reading.reason in ("no_speech", "no_phrases"):
+        elif is_twitch or reading.reason in ("no_speech", "no_phrases"):
             return Unreported(heard.start, heard.end, "twitch", reading)
         return Report(heard, reading)
 

@@ -77,6 +77,18 @@ class Contents:
             if (values := self._values_in(_letters(text), pattern)) is not None:
                 yield pattern, values
 
+    def commands_for(self, text: str) -> list[tuple[Phrase | Pattern, dict[str, SlotValue]]]:
+        """Each command that these words can be, with its values. The first active one counts.
+
+        Words that are written out go before a slot that gives them, and then a command with
+        contexts goes before one without.
+        """
+        found: list[tuple[Phrase | Pattern, dict[str, SlotValue]]] = [*self.fillings(text)]
+        found.sort(key=lambda each: (bool(each[1]), not each[0].contexts))
+        key = phrase_key(text)
+        own = (p for p in self.phrases.values() if p.command and phrase_key(p.text) == key)
+        return [*((each, {}) for each in own if not (found and each.is_plain)), *found]
+
     def _values_in(self, letters: str, pattern: Pattern) -> dict[str, SlotValue] | None:
         ways: dict[int, dict[str, SlotValue]] = {0: {}}  # by the number of letters used
         for part in pattern.parts:

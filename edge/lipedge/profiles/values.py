@@ -5,6 +5,7 @@ import itertools
 import json
 import re
 import unicodedata
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -158,6 +159,18 @@ def context_name(text: str) -> str:
             f"but not the word {NO_CONTEXT!r}, which stands for no context"
         )
     return name
+
+
+def find_context(text: str | None, known: Collection[str]) -> str | None:
+    """The known context that a user means, in whatever case. None for no context."""
+    name = " ".join(unicodedata.normalize("NFC", text or "").split())
+    if name.lower() in ("", NO_CONTEXT):
+        return None
+    for each in sorted(known, key=lambda each: each != name):
+        if each.casefold() == name.casefold():
+            return each
+    choices = f"Choose {', '.join(known)} or {NO_CONTEXT}." if known else "The commands name none."
+    raise ValueError(f"no command has the context {name[:MAX_INTENT]!r}. {choices}")
 
 
 def payload_json(payload: object) -> str | None:

@@ -15,6 +15,16 @@ _UNLIKE = 0.08  # With less confidence from its evidence alone, speech is unlike
 
 
 @dataclass(frozen=True, slots=True)
+class Meaning:
+    """What some words mean in these contexts. With none, they mean it in every context."""
+
+    contexts: tuple[str, ...] = ()
+    intent: str | None = None
+    payload: Any = None
+    slots: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Hypothesis:
     """One thing that may have been said.
 
@@ -30,9 +40,20 @@ class Hypothesis:
     slots: dict[str, Any] | None = None
     phrases: tuple[int, ...] = ()  # the ids of the taught phrases that it is made of
     parts: tuple[tuple[int, slice], ...] = ()  # those of this utterance, and where in its `crops`
+    # If it is not always active. The first that holds in the context replaces the meaning above.
+    meanings: tuple[Meaning, ...] | None = None
 
     def confidence(self, prior: float = PRIOR) -> float:
         return min(sigmoid(self.evidence + prior), self.limit)
+
+    def in_context(self, context: str | None) -> "Hypothesis | None":
+        """None if it is inactive there."""
+        if self.meanings is None:
+            return self
+        for each in self.meanings:
+            if not each.contexts or context in each.contexts:
+                return replace(self, intent=each.intent, payload=each.payload, slots=each.slots)
+        return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +91,23 @@ class Recognition:
             return self
         best, *guesses = (replace(h, limit=min(h.limit, limit)) for h in (self.best, *self.guesses))
         return replace(self, best=best, guesses=tuple(guesses), doubt=doubt, rival=rival)
+
+    def in_context(self, context: str | None, prior: float, sensitivity: float) -> "Recognition":
+        """With the meanings that hold there. An inactive command is refused, whole or half said."""
+        found = self
+        if self.incomplete and not self.incomplete.said.in_context(context):
+            found = replace(self, incomplete=None)
+            if self.begun(prior, sensitivity) and found.reading(prior, sensitivity).text is None:
+                if self.refusal and self.incomplete.said.text:
+                    found = replace(found, best=self.incomplete.said)
+                return found.refused("inactive")
+        if found.best and not found.best.in_context(context):
+            # Speech that is not surely that command keeps its own reason.
+            reason = replace(found, incomplete=None).reading(prior, sensitivity).reason
+            return replace(found, refusal=reason) if reason else found.refused("inactive")
+        guesses = filter(None, (each.in_context(context) for each in found.guesses))
+        best = found.best and found.best.in_context(context)
+        return replace(found, best=best, guesses=tuple(guesses))
 
     def reading(self, prior: float = PRIOR, sensitivity: float = SENSITIVITY) -> Reading:
         best = self.best

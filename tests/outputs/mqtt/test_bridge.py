@@ -10,6 +10,8 @@ from lipedge import LipReader, Profile
 from lipedge.core.events import Reading, State, UtteranceStamper, to_json
 from lipedge.outputs.mqtt.bridge import Bridge
 from lipedge.outputs.mqtt.broker import MqttError, parse_broker
+from lipedge.profiles import apply_set
+from lipedge.profiles.command_set import parse_set
 from tests.mosquitto import free_port
 from tests.waiting import until
 
@@ -162,6 +164,21 @@ def test_profiles_are_switched_by_name_and_announced(broker, parts, caplog, tmp_
         assert json.loads(status.next().payload)["profiles"] == list(names)
     status.send("lipedge/car/command", f"profile {elsewhere}")
     device.until(lambda _: "cannot name a profile" in caplog.text)
+
+
+def test_a_context_is_chosen_by_name_and_an_unknown_one_ends_the_last(broker, parts, caplog):
+    apply_set("anna", parse_set('[[commands]]\nsay = "answer"\ncontexts = ["in call"]'))
+    status = broker.start().watch("lipedge/car/status")
+    device = Device(parts, broker.url, reading={"profile": "anna"}, prefix="home").connected()
+    assert json.loads(status.next().payload)["context"] is None
+    components = json.loads(broker.watch("home/device/+/config").next().payload)["components"]
+    assert components["context"]["options"] == ["(none)", "in call"]
+
+    for text, name in (("In Call", "in call"), ("none", None), ("in call", "in call"), ("x", None)):
+        status.send("lipedge/car/command", f"context {text}")
+        device.until(lambda now: now.context == name)  # noqa: B023
+        assert json.loads(status.next().payload)["context"] == name
+    device.until(lambda _: "no command has the context 'x'" in caplog.text)
 
 
 def test_password_is_used_and_never_logged(broker, parts, tmp_path, caplog):

@@ -17,12 +17,19 @@ from lipedge import LipReader, Profile
 from lipedge.core.events import Reading, State, UtteranceStamper, Word
 from lipedge.outputs.mqtt.bridge import Bridge
 from lipedge.outputs.mqtt.broker import parse_broker
+from lipedge.profiles import apply_set
+from lipedge.profiles.command_set import parse_set
 from tests.waiting import until
 
 PYTHON = os.environ.get("LIPEDGE_HOME_ASSISTANT")
 EXAMPLE = Path(__file__).parents[3] / "examples/home_assistant.yaml"
 EVENT, STATE = "event.lipedge_car_command", "sensor.lipedge_car_state"
 PAUSED, PROFILE = "switch.lipedge_car_paused", "select.lipedge_car_profile"
+CONTEXT = "select.lipedge_car_context"
+SET = """
+slots.name = ["mum"]
+commands = [{ say = "call {name}", intent = "phone.call", contexts = ["parked"] }]
+"""
 
 pytestmark = pytest.mark.skipif(not PYTHON, reason="set LIPEDGE_HOME_ASSISTANT to its Python")
 
@@ -45,7 +52,7 @@ def home(broker, tmp_path):
 
 def test_home_assistant_finds_the_device_obeys_it_and_controls_it(broker, home):
     anna, _ = (Profile.open(name, create=True) for name in ("anna", "Smith, Jo"))
-    anna.add_pattern("call {name}", "phone.call")
+    apply_set(anna.path, parse_set(SET))
     stamper, address = UtteranceStamper(), parse_broker(broker.url, name="car")
 
     def shows(entity, state):
@@ -73,6 +80,10 @@ def test_home_assistant_finds_the_device_obeys_it_and_controls_it(broker, home):
             home("switch", "turn_on", {"entity_id": PAUSED})
             shows(PAUSED, "on")
             assert reader.paused
+            for option, context in (("parked", "parked"), ("(none)", None)):
+                home("select", "select_option", {"entity_id": CONTEXT, "option": option})
+                shows(CONTEXT, option)
+                assert reader.context == context
         shows(EVENT, "unavailable")
         with Bridge(address, reader.controller, discovery_prefix="homeassistant"):
             shows(PROFILE, "anna")

@@ -139,13 +139,16 @@ class Bridge:
             self._discovery_due = time.monotonic() + _DISCOVERY_INTERVAL
             intents = intents_of(each.contents for each in active.learnt) if active else []
             names = active.folder.names() if active else []
-            payload = discovery_payload(self._broker.topic, intents, names, status.profiles)
+            payload = discovery_payload(
+                self._broker.topic, intents, names, status.profiles, status.contexts
+            )
             if payload != sent.get("discovery"):
                 sent["discovery"] = payload
                 topic = discovery_topic(self._broker.topic, self._discovery_prefix)
                 connection.announce(topic, payload)
         mode = {"paused": status.paused, "push_to_talk": status.push_to_talk}
-        if (payload := json.dumps(mode | {"profiles": status.profiles})) != sent.get("status"):
+        chosen = {"profiles": status.profiles, "context": status.context}
+        if (payload := json.dumps(mode | chosen)) != sent.get("status"):
             sent["status"] = payload
             connection.send("status", payload, retain=True)
 

@@ -15,6 +15,8 @@ from lipedge.core.events import StateName
 from lipedge.profiles import Contents
 
 NO_INTENT = "command"  # the event type of a command that has no intent
+# Home Assistant reads the state "none" as unknown. With its brackets, this can name no context.
+_NO_CONTEXT = "(none)"
 
 # An empty result is no event, so "not sure" and captions never start an automation. An intent that
 # Home Assistant has not been told of yet would be dropped, so it is sent as a plain command.
@@ -54,7 +56,11 @@ def discovery_topic(device_topic: str, prefix: str) -> str:
 
 
 def discovery_payload(
-    device_topic: str, intents: Sequence[str], profiles: Sequence[str], active: Sequence[str] = ()
+    device_topic: str,
+    intents: Sequence[str],
+    profiles: Sequence[str],
+    active: Sequence[str] = (),
+    contexts: Sequence[str] = (),
 ) -> str:
     """To publish retained. `profiles` are the names to choose from, and `active` those in use."""
     device, status = _device_id(device_topic), f"{device_topic}/status"
@@ -103,6 +109,7 @@ def discovery_payload(
         },
         # With nothing but its platform, an entity that an earlier message made is removed.
         "profile": {"platform": "select"},
+        "context": {"platform": "select"},
     }
     if options := list(dict.fromkeys(filter(None, [*profiles, ", ".join(active)]))):
         components["profile"] |= {
@@ -112,6 +119,15 @@ def discovery_payload(
             "command_template": "profile {{ value }}",
             "state_topic": status,
             "value_template": "{{ value_json.profiles | join(', ') }}",
+        }
+    if contexts:
+        components["context"] |= {
+            "name": "Context",
+            "options": [_NO_CONTEXT, *contexts],
+            "command_topic": command,
+            "command_template": f"context {{{{ 'none' if value == {_NO_CONTEXT!r} else value }}}}",
+            "state_topic": status,
+            "value_template": f"{{{{ value_json.context or {_NO_CONTEXT!r} }}}}",
         }
     for key, component in components.items():
         if "name" in component:

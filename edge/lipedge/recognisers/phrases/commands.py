@@ -2,24 +2,33 @@
 
 import math
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from lipedge.core.grammar import Fragment, Grammar
-from lipedge.profiles import Contents, FixedPart, Pattern, SlotPart, SlotValue, phrase_key
-from lipedge.recognisers.base import Hypothesis
+from lipedge.profiles import Contents, FixedPart, Pattern, Phrase, SlotPart, SlotValue, phrase_key
+from lipedge.recognisers.base import Hypothesis, Meaning
 
 
 class CommandGrammar(Grammar):
-    """`taught` are the phrases that can be read. A phrase by itself is a sentence of one part."""
+    """`taught` are the phrases that can be read. A phrase by itself is a sentence of one part.
 
-    def __init__(self, contents: Contents, taught: Collection[int]) -> None:
+    Inactive commands, phrases that have left the set and the wake phrase are sentences too, so that
+    none of them is taken for a neighbour. Their `meanings` keep them from being obeyed.
+    """
+
+    def __init__(
+        self, contents: Contents, taught: Collection[int], wake: Phrase | None = None
+    ) -> None:
         super().__init__()
         self._contents = contents
         self._places: dict[int, tuple[Pattern, int]] = {}  # the pattern and part of each position
-        commands = [
-            each for each in contents.phrases.values() if each.command and each.id in taught
-        ]
-        self._keys = [phrase_key(each.text) for each in commands]
-        self.add(self.part(each.id for each in commands))
+        self._has_contexts = bool(contents.contexts)
+        known = [each for each in contents.phrases.values() if each.id in taught]
+        self._keys = [phrase_key(each.text) for each in known if each.command]
+        parts = {value.phrase for values in contents.slots.values() for value in values}
+        parts.update(number for pattern in contents.patterns for number in pattern.phrases)
+        parts.discard(wake.id if wake else 0)
+        self.add(self.part(each.id for each in known if each.command or each.id not in parts))
         for pattern in contents.patterns:
             choices = [[n for n in self._phrases_of(p) if n in taught] for p in pattern.parts]
             if all(choices):
@@ -33,8 +42,10 @@ class CommandGrammar(Grammar):
         """What a whole sentence means, or else a single phrase."""
         if self.allows(phrases) and (place := self._places.get(self.path(phrases)[-1])):
             pattern = place[0]
-            return _filled(pattern, self._values(pattern, phrases), phrases)
+            return self._with_meanings(_filled(pattern, self._values(pattern, phrases), phrases))
         phrase = self._contents.phrases[phrases[0]]
+        if not phrase.command:
+            return Hypothesis(phrase.text, phrases=tuple(phrases), meanings=())
         # A correction may teach a filled pattern as one phrase, which must still fill the slots.
         found = self._contents.filled_pattern(phrase.text)
         filled = _filled(*found, phrases) if found else Hypothesis(phrase.text)
@@ -42,7 +53,13 @@ class CommandGrammar(Grammar):
         intent, payload = (
             (phrase.intent, phrase.payload) if has_own else (filled.intent, filled.payload)
         )
-        return Hypothesis(phrase.text, math.inf, 1.0, intent, payload, filled.slots, tuple(phrases))
+        said = Hypothesis(phrase.text, math.inf, 1.0, intent, payload, filled.slots, tuple(phrases))
+        return self._with_meanings(said)
+
+    def meanings_after(self, phrases: Sequence[int]) -> tuple[Meaning, ...]:
+        """Only the contexts of each pattern that starts with these phrases."""
+        places = (self._places.get(position) for position in self.after(phrases))
+        return tuple(Meaning(place[0].contexts) for place in places if place)
 
     def unfinished(self, phrases: Sequence[int]) -> tuple[str, str | None]:
         """The text of a command's first parts, and the slot that comes next if that is to be asked.
@@ -76,6 +93,15 @@ class CommandGrammar(Grammar):
             key.startswith(start) for key in self._keys
         )
 
+    def _with_meanings(self, said: Hypothesis) -> Hypothesis:
+        if not self._has_contexts:
+            return said
+        meanings = (
+            Meaning(each.contexts, each.intent, each.payload, _slots(values))
+            for each, values in self._contents.commands_for(said.text)
+        )
+        return replace(said, meanings=tuple(meanings))
+
     def _phrases_of(self, part: FixedPart | SlotPart) -> list[int]:
         if isinstance(part, FixedPart):
             return [part.phrase]
@@ -91,7 +117,11 @@ class CommandGrammar(Grammar):
         }
 
 
+def _slots(values: dict[str, SlotValue]) -> dict[str, object] | None:
+    return {key: each.value for key, each in values.items()} or None
+
+
 def _filled(pattern: Pattern, values: dict[str, SlotValue], phrases: Sequence[int]) -> Hypothesis:
     text = pattern.filled({key: each.text for key, each in values.items()})
-    slots = {key: each.value for key, each in values.items()} or None
+    slots = _slots(values)
     return Hypothesis(text, math.inf, 1.0, pattern.intent, pattern.payload, slots, tuple(phrases))

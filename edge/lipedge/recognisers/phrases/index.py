@@ -60,7 +60,7 @@ class LearntProfile:
 
     @cached_property
     def grammar(self) -> CommandGrammar:
-        return CommandGrammar(self.contents, self.taught)
+        return CommandGrammar(self.contents, self.taught, self.wake)
 
 
 @dataclass(frozen=True, slots=True)

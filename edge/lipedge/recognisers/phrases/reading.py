@@ -169,6 +169,7 @@ class CommandReader:
                 return None
             text, slot = grammar.unfinished(phrases)
             said = replace(self._judge(candidate, scores), text=text, phrases=phrases)
+            said = replace(said, meanings=grammar.meanings_after(phrases))
             return Incomplete(self._learnt.name, said, slot)
         place = self._weakest(candidate)
         holed = candidate.phrases(place, _UNCLEAR)
@@ -176,7 +177,8 @@ class CommandReader:
         if len(scores) == 1 or slot is None or not self._is_unclear(candidate, place):
             return None
         said = self._judge(candidate, [*scores[:place], *scores[place + 1 :]])
-        return Incomplete(self._learnt.name, replace(said, phrases=holed), slot)
+        said = replace(said, phrases=holed, meanings=grammar.meanings_after(phrases))
+        return Incomplete(self._learnt.name, said, slot)
 
     def _is_unclear(self, candidate: _Candidate, place: int) -> bool:
         """Whether saying a value again could help: it is neither talk, nor the twin of another."""

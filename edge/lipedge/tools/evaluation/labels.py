@@ -12,7 +12,9 @@ Slots = dict[str, Any]
 SlotsOf = Callable[[str], Slots | None]
 
 
-def command_of(label: str, profiles: Sequence[Contents], wake: str | None = None) -> str:
+def command_of(
+    label: str, profiles: Sequence[Contents], wake: str | None = None, context: str | None = None
+) -> str:
     """The text that the reader should give, or "" if it should stay quiet.
 
     The wake phrase is no command, and may stand before one. With no profiles, a model reads.
@@ -21,6 +23,9 @@ def command_of(label: str, profiles: Sequence[Contents], wake: str | None = None
         label = phrase_key(label)[len(start) :]
     if not profiles:
         return label
+    meanings = (command for each in profiles for command, _ in each.commands_for(label))
+    if not any(not each.contexts or context in each.contexts for each in meanings):
+        return ""
     commands = [p.text for each in profiles for p in each.phrases.values() if p.takes and p.command]
     if label in commands:
         return label

@@ -15,7 +15,7 @@ from lipedge.sources import open_clip
 
 @dataclass(frozen=True, slots=True)
 class Gap(Clip):
-    """A stretch that no row labels, so it holds no command."""
+    """A stretch that no row labels, so it holds no command. It has the next row's context."""
 
 
 def with_gaps(chosen: Sequence[Clip], table: Sequence[Clip]) -> list[Clip]:
@@ -82,8 +82,8 @@ def _whole(rows: Sequence[Clip]) -> Iterator[Clip]:
     time: float | None = 0.0
     for row in rows:
         if row.start and row.start != time:
-            yield Gap(path, "", speaker, start=time, end=row.start)
+            yield Gap(path, "", speaker, start=time, end=row.start, context=row.context)
         yield row
         time = row.end
     if time is not None:
-        yield Gap(path, "", speaker, start=time)
+        yield Gap(path, "", speaker, start=time, context=rows[-1].context)

@@ -107,9 +107,16 @@ def decide(trial: Trial, threshold: float) -> Trial:
 
 
 def _trials(reader: LipReader, clips: Iterable[Clip]) -> Iterator[Trial]:
+    """Each row is read in its own context, if it names one and the commands have any."""
     profiles = [profile.contents() for profile in reader.profiles]
-    wake = reader.controller.wake
-    return (Trial(clip, command_of(clip.text, profiles, wake)) for clip in clips)
+    wake, usual = reader.controller.wake, reader.context
+    try:
+        for clip in clips:
+            if reader.controller.contexts:
+                reader.context = clip.context or usual
+            yield Trial(clip, command_of(clip.text, profiles, wake, reader.context))
+    finally:
+        reader.context = usual
 
 
 def _owner(trials: list[Trial], starts: list[float], start: float, end: float) -> Trial:
