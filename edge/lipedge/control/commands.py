@@ -168,7 +168,7 @@ class Correct(Command):
     """Teach a recent utterance, in place of any earlier correction of it."""
 
     utterance: str
-    phrase: Id | str | None
+    phrase: Id | str | None  # An id is of the speaker's profile.
     replaces: Id | None = None  # the take of the correction that the sender knows of
 
 
@@ -260,6 +260,10 @@ class RemovePhrase(Edit):
 
 class RemoveTake(Edit):
     take: Id
+
+
+class ForgetLearnt(Edit):
+    """Remove every take that was learnt from an answer."""
 
 
 class Undo(Edit):

@@ -14,6 +14,7 @@ from lipedge.control.active_profiles import ActiveProfile, ActiveProfiles, Profi
 from lipedge.control.command_queue import STOPPED, CommandQueue
 from lipedge.control.commands import CommandError, Message
 from lipedge.control.corrections import correct, uncorrect
+from lipedge.control.editor import add_if_unknown
 from lipedge.control.health import HealthCounters
 from lipedge.control.history import History, HistoryLine
 from lipedge.control.takes import TakeRecorder, clip_take
@@ -470,7 +471,7 @@ class Controller:
             case commands.Uncorrect():
                 return self.disk.submit(uncorrect, self.history, self.taught(), command)
             case commands.ClearHistory():
-                self.history.clear()
+                self.history.clear(self.profiles.paths if self.profiles else frozenset())
             case commands.DismissTopUp():
                 self._near_misses.dismiss()
             case commands.ProfileCommand():
@@ -521,11 +522,14 @@ class Controller:
     def _change_profiles(self, profiles: ActiveProfiles, command: commands.ProfileCommand) -> None:
         match command:
             case commands.UseProfiles(names=names):
+                if profiles.wake and isinstance(names, tuple):  # The page offers to teach it.
+                    for name in names:
+                        add_if_unknown(profiles.folder.open(name), profiles.wake)
                 profiles.use_named(names)
             case commands.CreateProfile(name=name):
                 profiles.create(name)
             case commands.RenameProfile(name=name, to=to):
-                self.history.remove_profile(profiles.rename(name, to))
+                self.history.rename_profile(profiles.rename(name, to), profiles.folder.own_path(to))
             case commands.DeleteProfile(name=name):
                 self.history.remove_profile(profiles.delete(name))
 

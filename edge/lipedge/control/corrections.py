@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from lipedge.control.active_profiles import ActiveProfiles
 from lipedge.control.commands import CommandError, Correct, Uncorrect
-from lipedge.control.history import Correction, History, HistoryLine
+from lipedge.control.history import Correction, History
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,16 +15,13 @@ class Corrected:
 
 def correct(history: History, profiles: ActiveProfiles, command: Correct) -> Corrected:
     line = history.find(command.utterance)
-    earlier = _known_correction(line, command)
+    earlier = _known_correction(history, command)
     # One person's mouth must not be taught to another's profile.
     if line is None or line.crops is None or not line.profiles <= profiles.paths:
         raise CommandError("that line can no longer be taught. Say it again.")
     member, phrase = profiles.named(line.speaker or line.utterance.profile), command.phrase
-    if isinstance(phrase, str):
+    if isinstance(phrase, str) and member.profile.name == line.utterance.profile:
         phrase = line.phrases.get(phrase, phrase)  # by id, in case it was renamed since
-    # An id is of the profile that the line shows, which need not be the speaker's.
-    if isinstance(phrase, int) and (shown := profiles.named(line.utterance.profile)) is not member:
-        phrase = shown.profile.phrase(phrase).text
     correction = member.editor.correct(phrase, line.crops)
     if earlier is not None:
         _undo(profiles, earlier)
@@ -35,15 +32,15 @@ def correct(history: History, profiles: ActiveProfiles, command: Correct) -> Cor
 
 
 def uncorrect(history: History, profiles: ActiveProfiles, command: Uncorrect) -> None:
-    correction = _known_correction(history.find(command.utterance), command)
+    correction = _known_correction(history, command)
     if correction is None or not _undo(profiles, correction):
         raise CommandError("that can no longer be undone here. Delete the take under Teach.")
     history.set_correction(command.utterance, None)
 
 
-def _known_correction(line: HistoryLine | None, command: Correct | Uncorrect) -> Correction | None:
+def _known_correction(history: History, command: Correct | Uncorrect) -> Correction | None:
     """The line's correction, which must be the one that the sender has seen."""
-    correction = line.correction if line else None
+    correction = history.correction(command.utterance)
     if (correction and correction.take) != command.replaces:
         raise CommandError(
             "that line's correction has just been changed on another page. "

@@ -94,13 +94,17 @@ class ProfileEditor:
                 profile.remove_phrase(phrase)
             case commands.RemoveTake(take=take):
                 profile.remove_take(take)
+            case commands.ForgetLearnt():
+                profile.forget_learnt()
             case commands.AddPattern(text=text):
                 known = profile.patterns()
                 if (new := profile.add_pattern(_with_a_slot(text))) in known:
                     raise CommandError(f"you have “{new.text}” already")
             case commands.EditPattern(pattern=pattern, text=text, intent=intent, payload=payload):
                 name, value = intent.strip() or None, _parse_payload(payload)
-                profile.change_pattern(pattern, _with_a_slot(text), name, value)
+                unchanged = text == profile.pattern(pattern).text  # A set's may have no slot.
+                wording = text if unchanged else _with_a_slot(text)
+                profile.change_pattern(pattern, wording, name, value)
             case commands.RemovePattern(pattern=pattern):
                 profile.remove_pattern(pattern)
             case commands.SetValue():
@@ -167,6 +171,14 @@ class ProfileEditor:
                     self.profile.remove_phrase(phrase.id)
 
 
+def add_if_unknown(profile: Profile, text: str) -> None:
+    """Add a phrase with no takes, unless one has this text or had it before it was renamed."""
+    try:
+        profile.phrase_once_called(text)
+    except NotInProfileError:
+        profile.add_phrase(text)
+
+
 def _keep_latest(kept: dict[_Key, _Value], key: _Key, value: _Value) -> None:
     kept[key] = value
     if len(kept) > _KEPT:
@@ -199,9 +211,7 @@ def _restore_commands(profile: Profile, before: Contents, after: Contents) -> li
 
 def _parts(contents: Contents) -> set[int]:
     """The ids of the phrases that some pattern can use."""
-    slots = {part.slot for pattern in contents.patterns for part in pattern.slots}
-    values = {value.phrase for slot in slots for value in contents.slots.get(slot, ())}
-    return values.union(*(pattern.phrases for pattern in contents.patterns))
+    return {number for pattern in contents.patterns for number in contents.parts(pattern)}
 
 
 def _edit_phrase(profile: Profile, command: commands.EditPhrase) -> None:

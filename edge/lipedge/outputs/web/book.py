@@ -32,6 +32,11 @@ def describe_book(profile: Profile) -> Fields:
     takes: dict[int | None, list[int]] = defaultdict(list)
     for take in contents.takes:
         takes[take.phrase].append(take.id)
+    learnt: dict[int | None, list[Fields]] = defaultdict(list)
+    for take in contents.learnt:
+        answer = {"id": take.id, "yes": take.against is None, "time": take.taught.isoformat()}
+        learnt[take.against or take.phrase].append(answer)
+    needed = {phrase.id for phrase in contents.needed()}
     phrases = [
         {
             "id": phrase.id,
@@ -41,13 +46,17 @@ def describe_book(profile: Profile) -> Fields:
             "payload": payload_json(phrase.payload),
             "command": phrase.command,
             "opposite": opposite_of(phrase.text),
+            "contexts": phrase.contexts,
+            "needed": phrase.id in needed,
             "takes": takes[phrase.id],
+            "learnt": learnt[phrase.id],
         }
         for phrase in contents.phrases.values()
     ]
     return {
         "phrases": phrases,
         "negatives": takes[None],
+        "own_wake": contents.wake,
         "slots": _slots(contents),
         "patterns": [_pattern(pattern, contents) for pattern in contents.patterns],
         "damaged": describe_damage(damaged),
@@ -91,6 +100,7 @@ def _pattern(pattern: Pattern, contents: Contents) -> Fields:
         "text": pattern.text,
         "intent": pattern.intent,
         "payload": payload_json(pattern.payload),
+        "contexts": pattern.contexts,
         "example": example,
         "parts": [
             {"phrase": part.phrase} if isinstance(part, FixedPart) else {"slot": part.slot}

@@ -5,11 +5,13 @@ import threading
 import time
 import uuid
 from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from lipedge.control.controller import Controller, Status
 from lipedge.control.history import HistoryLine
+from lipedge.core.errors import LipedgeError
 from lipedge.core.events import Event, Utterance, to_json
 from lipedge.core.reasons import explain
 from lipedge.outputs.web.book import describe_book
@@ -31,6 +33,9 @@ class Updates:
         self._books: dict[tuple[Profile, int], Fields] = {}  # by profile and revision
         self._books_message: Fields = {}
         self._names: dict[str, str] = {}  # the page's name for each name in an event
+        self._path_names: dict[
+            Path, str | None
+        ] = {}  # the same, for each file that has been active
         self._texts: dict[tuple[Path, int], str] = {}  # of each profile's phrases, by id
         self._history_version: Hashable = None
 
@@ -66,15 +71,25 @@ class Updates:
         async with self._refreshing:
             books = await asyncio.to_thread(self._describe_books)
             if books != self._books_message:
+                self._forget_deleted(set(self._books_message.get("profiles", ())), books)
                 self._books_message = books
                 self.hub.publish(books)
             self.publish_status()
             lines = self._controller.lines()
             corrections = {e.utterance.id: self._correction(e) for e in lines if e.correction}
-            version = repr((self._controller.history.clears, self._names, corrections))
+            version = repr((self._controller.history.changes[-1:], self._names, corrections))
             if version != self._history_version:
                 self._history_version = version
                 self.hub.publish(self._history())
+
+    def _forget_deleted(self, before: set[str], books: Fields) -> None:
+        """A profile may also be deleted from the command line."""
+        controller = self._controller
+        for name in before.difference(books["profiles"]):
+            with suppress(LipedgeError):  # It was no profile of the folder.
+                # On the disk's thread, so that a renaming that is under way has ended.
+                path = controller.taught().folder.own_path(name)
+                controller.disk.submit(controller.history.remove_if_deleted, path)
 
     def _is_outside_region(self) -> bool:
         """Whether there are faces, but none that may give commands."""
@@ -117,7 +132,9 @@ class Updates:
             profile = member.profile
             revision = profile.revision()
             book = self._books.get((profile, revision)) or describe_book(profile)
+            wake = member.learner.latest.wake
             books[profile, revision] = book | {
+                "wake": wake and wake.id,
                 "profile": names.get(profile.name, profile.name),
                 "revision": str(revision),
             }
@@ -128,23 +145,35 @@ class Updates:
         }
         self._books = {key: book for key, book in books.items() if not book["problem"]}
         self._names = names
+        self._path_names |= {m.profile.path: names.get(m.profile.name) for m in profiles.members}
         return {"type": "books", "books": [*books.values()], "profiles": profiles.folder.names()}
 
     def _history(self) -> Fields:
         lines = [self._line(line) for line in self._controller.lines()]
-        clears = self._controller.history.clears
-        return {"type": "history", "run": self._run, "clears": clears, "lines": lines}
+        changes = [
+            {
+                "number": change.number,
+                "names": [self._path_names.get(p, p.stem) for p in change.profiles] or [None],
+                "to": change.to and change.to.stem,
+            }
+            for change in self._controller.history.changes
+        ]
+        return {"type": "history", "run": self._run, "changes": changes, "lines": lines}
 
     def _line(self, line: HistoryLine) -> Fields:
         said = line.utterance
         explanation = explain(said)
         owner = said.profile or min((path.stem for path in line.profiles), default=None)
+        speaker = line.speaker or owner
+        # A guess from another person's profile has no id in the speaker's.
+        phrases = line.phrases if speaker == owner else {text: text for text in line.phrases}
         return {
             **to_json(said),
+            "speaker": speaker and self._names.get(speaker, speaker),
             "profile": owner and self._names.get(owner, owner),
             "explanation": explanation and explanation._asdict(),
             "guesses": [
-                {"text": g.text, "confidence": g.confidence, "phrase": line.phrases.get(g.text)}
+                {"text": g.text, "confidence": g.confidence, "phrase": phrases.get(g.text)}
                 for g in said.guesses
             ],
             "correctable": line.crops is not None,

@@ -3,13 +3,14 @@
 import "./awake.js";
 import "./token.js";
 import { resumeCamera } from "./camera/camera.js";
-import { markedText, unsureTitle } from "./captions.js";
+import { markedText, questionText, unsureTitle } from "./captions.js";
 import { device, link } from "./device.js";
-import { byId, setText } from "./dom.js";
+import { byId, make, setText, words } from "./dom.js";
 import { fitText } from "./fit.js";
 import { settings } from "./settings.js";
 import { describeState } from "./states.js";
 import { speak } from "./voice.js";
+import { onAwake } from "./wake.js";
 
 const TICK_MS = 250;
 const UNITS = { "": 1, s: 1, sec: 1, ms: 0.001, m: 60, min: 60 }; // in seconds
@@ -41,25 +42,32 @@ const size = option("size", 1, "a size such as 1.5", (text) => {
 });
 
 const line = byId("text");
-let shownAt = 0;
+let shown = { id: null, at: 0 };
 
+const isAsking = () => line.className === "question";
 const fit = () => fitText(line, () => line.offsetHeight > 0.8 * innerHeight);
 
-function show(content = "", { sure = false } = {}) {
-  line.replaceChildren(content);
-  line.classList.toggle("unsure", !sure);
-  shownAt = Date.now();
+/** `id` is the line's, and `kind` is "sure", "unsure" or "question". */
+function show(id = null, kind = "", ...content) {
+  line.replaceChildren(...content);
+  line.className = kind;
+  shown = { id, at: Date.now() };
   fit();
 }
 
 // By the clock and not by a timer, which stands still while the screen sleeps.
 function clearIfOld() {
-  if (clearSeconds && line.textContent && Date.now() - shownAt > 1000 * clearSeconds) show();
+  const lasts = isAsking() || !clearSeconds;
+  if (shown.id && !lasts && Date.now() - shown.at > 1000 * clearSeconds) show();
+}
+
+function say(text) {
+  if (settings.speak) speak(text).catch(({ message }) => setText(byId("mistake"), message));
 }
 
 function showState() {
   byId("state").dataset.state = device.state;
-  byId("state").textContent = describeState(device.state, device.status)[0];
+  byId("state").textContent = describeState(device.state)[0];
 }
 
 document.body.classList.toggle("mirror", flag("mirror"));
@@ -72,10 +80,22 @@ setInterval(clearIfOld, TICK_MS);
 addEventListener("resize", fit);
 
 // Only what has just been said: on a dashboard, an old line or a guess would pass for a command.
+// A question is shown only if the speech was meant for lipedge, and only while it is open.
 link.on("line", ({ line: said }) => {
-  if (said.text === null) return show(unsureTitle(said));
-  show(markedText(said), { sure: true });
-  if (settings.speak) speak(said.text).catch(({ message }) => setText(byId("mistake"), message));
+  if (said.text !== null) {
+    show(said.id, "sure", markedText(said));
+    say(said.text);
+  } else if (said.id !== shown.id) show(said.id, "unsure", unsureTitle(said));
 });
+link.on("status", ({ question }) => {
+  if (question?.id === shown.id) return;
+  if (question?.addressed) {
+    show(question.id, "question", make("small", {}, "Did you mean "), words(question.choices[0]), "?");
+    say(questionText(question));
+  } else if (isAsking()) show();
+});
+link.on("close", () => isAsking() && show());
+link.on("history", ({ lines }) => lines.some(({ id }) => id === shown.id) || isAsking() || show());
+onAwake(showState);
 link.on("status", ({ browser_camera: wanted }) => wanted && resumeCamera());
 for (const type of ["status", "state", "close"]) link.on(type, showState);

@@ -15,3 +15,6 @@ export function markedText({ text, words: scored }) {
 const clock = new Intl.DateTimeFormat([], { timeStyle: "short" });
 
 export const timeOf = ({ time }) => make("time", { datetime: time }, clock.format(new Date(time)));
+
+/** As the device's own voice asks it. A yes means the first of the choices. */
+export const questionText = ({ choices }) => `Did you mean "${choices[0]}"?`;

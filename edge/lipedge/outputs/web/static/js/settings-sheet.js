@@ -1,10 +1,11 @@
 // The sheet of settings: this browser's own, and the device's.
 
 import { device, link } from "./device.js";
-import { byId, fill, make, setText } from "./dom.js";
+import { byId, counted, fill, make, setText } from "./dom.js";
 import { attempt } from "./notices.js";
 import { bindSettings, changeSettings, isVoice, onSetting, settings } from "./settings.js";
 import { openSheet } from "./sheets.js";
+import { edit } from "./teach/changes.js";
 import { chosenVoice, DEVICE_VOICE, offlineVoices, speak, whySilent } from "./voice.js";
 
 const option = ([value, label]) => make("option", { value }, label);
@@ -31,13 +32,14 @@ function describeSensitivity() {
 }
 
 function showDeviceSettings() {
-  const { wake, sensitivity } = device.status;
-  const taught = device.books[0]?.phrases.filter((each) => each.command && each.takes.length) ?? [];
-  const texts = [...new Set([wake, ...taught.map(({ text }) => text)].filter(Boolean))];
-  fill(byId("wake"), [["", "None"], ...texts.map((text) => [text, text])], option);
-  byId("wake").value = wake ?? "";
-  byId("wake-setting").hidden = !device.book || (isVoice() && !wake);
-  byId("sensitivity-setting").hidden = !device.book;
+  const { sensitivity, learns } = device.status;
+  const learnt = device.book?.phrases.flatMap((phrase) => phrase.learnt).length;
+  byId("sensitivity-setting").hidden = byId("learning-setting").hidden = !device.book;
+  byId("learns").checked = learns;
+  byId("forget-learnt").hidden = !learnt;
+  byId("learnt-count").textContent = learnt
+    ? `${counted(learnt, "answer")} learnt. Each is under its phrase.`
+    : "Nothing is learnt yet.";
   if (!byId("sensitivity").matches(":active")) byId("sensitivity").value = sensitivity;
   byId("open-trust").hidden = location.protocol !== "https:";
   describeSensitivity();
@@ -60,13 +62,15 @@ onSetting((name, here) => {
   const sample = here && byId("settings").open && (name === "speak" || name === "voice");
   if (sample && settings.speak && chosenVoice()) attempt(() => speak("lipedge"));
 });
-byId("wake").onchange = ({ target }) => setOnDevice("set_wake", { text: target.value || null });
+byId("learns").onchange = ({ target }) => setOnDevice("set_learning", { on: target.checked });
+byId("forget-learnt").onclick = () =>
+  attempt(() => edit("forget_learnt", {}, "The answers are forgotten."));
 byId("sensitivity").oninput = describeSensitivity;
 byId("sensitivity").onchange = ({ target }) =>
   setOnDevice("set_sensitivity", { level: target.valueAsNumber });
 // It takes the sheet's place in the history, so that Back returns to the view.
 byId("open-bare").onclick = () => location.replace("/bare");
-link.on("status", showDeviceSettings);
+for (const type of ["status", "books"]) link.on(type, showDeviceSettings);
 byId("open-settings").onclick = () => {
   listVoices();
   showDeviceSettings();

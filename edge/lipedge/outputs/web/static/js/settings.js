@@ -9,6 +9,7 @@ const DEFAULTS = {
   speak: false,
   voice: "",
   announce: true,
+  chime: true,
   recording: "countdown",
 };
 

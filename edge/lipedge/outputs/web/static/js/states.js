@@ -1,5 +1,8 @@
 // Each state's name for people, and what to do about it.
 
+import { device, PAGE_ID } from "./device.js";
+import { secondsAwake } from "./wake.js";
+
 const STATES = {
   connecting: ["Connecting", ""],
   offline: ["Reconnecting", "The device is out of reach."],
@@ -12,8 +15,9 @@ const STATES = {
   camera_lost: ["Camera lost", "Check its cable or network. Trying again."],
 };
 
-/** Gives [name, hint]. `page` is this page's id. */
-export function describeState(state, status, page) {
+/** Gives [name, hint]. */
+export function describeState(state) {
+  const { status } = device;
   const [name, hint] = STATES[state];
   if (state === "camera_lost") {
     // With a browser as the source, no cable is at fault.
@@ -23,8 +27,14 @@ export function describeState(state, status, page) {
     return ["Not in the seat", "A face is seen, but only the chosen seat is read."];
   }
   if (status.rehearsing?.length && !["no_face", "offline"].includes(state)) {
-    const where = status.rehearsing.includes(page) ? "This page" : "Another page";
+    const where = status.rehearsing.includes(PAGE_ID) ? "This page" : "Another page";
     return ["Teaching", `${where} is recording, so nothing is read.`];
+  }
+  if (status.question?.addressed && ["ready", "asleep", "not_sure"].includes(state)) {
+    return ["Asking", "Nothing is done without a yes."];
+  }
+  if (secondsAwake() && ["ready", "not_sure"].includes(state)) {
+    return [`Listening: ${secondsAwake()} s`, "Say it now."];
   }
   if (state === "asleep" && status.wake && status.mode !== "push") {
     return [name, `Say “${status.wake}” first, or hold the button.`];

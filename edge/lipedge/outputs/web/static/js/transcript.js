@@ -6,12 +6,13 @@ import { load, save } from "./stored.js";
 
 const KEPT = 200;
 
-let { lines = [], run = null, clears = 0 } = load("sessionStorage", "history");
+let { lines = [], run = null, applied = 0 } = load("sessionStorage", "history");
 const listeners = [];
+const clearListeners = [];
 
 function changed(fresh) {
   lines = lines.slice(-KEPT);
-  save("sessionStorage", "history", { lines, run, clears });
+  save("sessionStorage", "history", { lines, run, applied });
   for (const listener of listeners) listener(fresh);
 }
 
@@ -27,16 +28,32 @@ export const transcript = {
   onChange(listener) {
     listeners.push(listener);
   },
+
+  /** `listener` gets the names of the profiles whose lines were removed. */
+  onClear(listener) {
+    clearListeners.push(listener);
+  },
 };
 
+/** A profile was renamed `to` another name or, with null, its lines were cleared or deleted. */
+function applyChange(kept, { names, to }) {
+  const isOwn = (line) => names.includes(line.profile);
+  if (!to) return kept.filter((line) => !isOwn(line));
+  return kept.map((line) => (isOwn(line) ? { ...line, profile: to } : line));
+}
+
 link.on("history", (history) => {
-  const cleared = history.clears > (history.run === run ? clears : 0);
-  const before = cleared ? [] : lines.filter((line) => line.run !== history.run);
-  ({ run, clears } = history);
+  const restarted = history.run !== run;
+  const changes = history.changes.filter(({ number }) => restarted || number > applied);
+  const before = changes.reduce(applyChange, lines.filter((line) => line.run !== history.run));
+  // A profile may have been deleted while the device was stopped.
+  const exists = ({ profile }) => !restarted || !profile || device.profiles.includes(profile);
+  [run, applied] = [history.run, history.changes.at(-1)?.number ?? 0];
   lines = [
-    ...before.map((line) => ({ ...line, correctable: false })),
+    ...before.filter(exists).map((line) => ({ ...line, correctable: false })),
     ...history.lines.map((line) => ({ ...line, run })),
   ];
+  for (const { names, to } of changes) if (!to) clearListeners.forEach((listener) => listener(names));
   changed();
 });
 

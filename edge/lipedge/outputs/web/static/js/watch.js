@@ -2,12 +2,13 @@
 
 import { announce } from "./announce.js";
 import { cameraCard } from "./camera/card.js";
-import { device, link, PAGE_ID } from "./device.js";
+import { device, link } from "./device.js";
 import { byId, counted, setText } from "./dom.js";
 import { watchMouth } from "./preview.js";
 import { isVoice, onSetting } from "./settings.js";
 import { describeState } from "./states.js";
 import { transcript } from "./transcript.js";
+import { onAwake, secondsAwake } from "./wake.js";
 
 const NOT_SURE_MS = 3000;
 const SETTLED_MS = 1500; // Trouble is announced once it has lasted, not at each glance aside.
@@ -32,10 +33,11 @@ function render() {
   const { status } = device;
   const resting = device.state === "ready" || device.state === "asleep";
   const state = unsure && resting ? "not_sure" : device.state;
-  const [name, usualHint] = describeState(state, status, PAGE_ID);
+  const [name, usualHint] = describeState(state);
   const advice = sight.hints.map((hint) => hint.advice).join(" ");
   const hint = advice || usualHint;
   byId("watch").dataset.state = state;
+  byId("watch").classList.toggle("awake", secondsAwake() > 0);
   byId("state").textContent = name;
   byId("hint").textContent = hint;
   byId("hint").classList.toggle("urgent", Boolean(advice));
@@ -70,10 +72,12 @@ const preview = watchMouth([byId("mouth"), byId("recorder-mouth")], (now) => {
 transcript.onChange((fresh) => {
   if (!fresh) return;
   clearTimeout(unsure);
-  unsure = fresh.text === null && setTimeout(() => render((unsure = 0)), NOT_SURE_MS);
+  unsure = fresh.text === null && !fresh.asks && setTimeout(() => render((unsure = 0)), NOT_SURE_MS);
   render();
 });
 onSetting(render);
+onAwake(render);
+link.on("wake", () => announce("Listening"));
 link.on("state", render);
 link.on("status", render);
 link.on("open", preview.refresh); // If one connection had died unnoticed, so had the other.

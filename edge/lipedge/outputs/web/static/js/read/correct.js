@@ -27,7 +27,8 @@ export function correct(line, phrase) {
       const correction = await link.request("correct", { ...about(line), phrase });
       const text = quoted(correction.text ?? negativesName());
       closeSheets();
-      toast(`Taught as ${text}`, () => uncorrect({ ...line, correction }));
+      const whose = device.books.length > 1 ? ` to ${line.speaker}` : "";
+      toast(`Taught${whose} as ${text}`, () => uncorrect({ ...line, correction }));
     } finally {
       chosen = transcript.byId(line.id) ?? line;
       byId("uncorrect").hidden = !chosen.correction;
@@ -45,10 +46,13 @@ function option({ phrase, text }) {
 
 /** The phrases that match what is typed, the likeliest first. */
 function found() {
-  const phrases = device.bookOf(chosen.profile)?.phrases ?? [];
-  const likely = chosen.guesses.map((guess) => phrases.find(({ id }) => id === guess.phrase));
+  const { phrases = [], patterns = [] } = device.bookOf(chosen.speaker) ?? {};
+  const likely = chosen.guesses.map((guess) =>
+    phrases.find(({ id, text }) => [id, text].includes(guess.phrase)),
+  );
   // A whole sentence must not become a take of one of its parts.
-  const whole = phrases.filter(({ command }) => command);
+  const alone = patterns.filter(({ parts }) => parts.length === 1).map(({ parts }) => parts[0].phrase);
+  const whole = phrases.filter(({ id, command }) => command || alone.includes(id));
   return [...new Set([...likely.filter(Boolean), null, ...whole])]
     .map((phrase) => ({ phrase: phrase?.id ?? null, text: phrase?.text ?? negativesName() }))
     .filter(({ text }) => matches(field.value, text) || sameWords(field.value, text));

@@ -13,11 +13,12 @@ import { onStage, sayByHand } from "./stage.js";
 function row({ line, voice, named }) {
   const { text, correction, correctable, profile } = line;
   const lesson = correction && ["Taught as ", words(quoted(correction.text ?? negativesName()))];
+  const unsure = line.asks ? words(`Asked about ${quoted(line.best)}`) : "Not sure";
   const parts = [
     make(
       "span.texts",
       {},
-      make(`span.words.${text ? "" : "unsure"}`, {}, text ? markedText(line) : "Not sure"),
+      make(`span.words.${text ? "" : "unsure"}`, {}, text ? markedText(line) : unsure),
       lesson && make("span.lesson.small", {}, ...lesson),
     ),
     named && make("span.tag", {}, words(profile)),

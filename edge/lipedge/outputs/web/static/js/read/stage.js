@@ -1,34 +1,39 @@
 // What has just been said, large. It can be repeated, and shown full screen.
 
 import { announce } from "../announce.js";
-import { markedText, timeOf, unsureTitle } from "../captions.js";
+import { markedText, questionText, timeOf, unsureTitle } from "../captions.js";
 import { device, link } from "../device.js";
 import { byId, fill, icon, make, words } from "../dom.js";
 import { fitText } from "../fit.js";
 import { attempt, complain } from "../notices.js";
 import { isVoice, onSetting, settings } from "../settings.js";
-import { goTo, openSheet } from "../sheets.js";
+import { goTo, keepOnTop, openSheet, topSheet } from "../sheets.js";
 import { transcript } from "../transcript.js";
 import { onView } from "../views.js";
 import { speak } from "../voice.js";
 import { negativesName, whyUnsure } from "../wording.js";
 import { correct, openCorrection } from "./correct.js";
+import { answer, openQuestion, questionParts } from "./question.js";
 import { welcome, welcomeNeeded } from "./welcome.js";
 
 const FRESH_MS = 15000; // After this, the large line is dimmed and says when it was said.
 const LATEST_MS = 6000; // that a line is shown at the top, if the stage is out of sight
+const SETTLING_MS = 400; // A tap this soon after a question comes or goes was aimed at something else.
 const LEAST_ROOM = 48; // pixels, for the large text
 const VOICE_ROOM = 0.22; // of the screen's height, so that the phrases to tap stay in sight
 
 const stage = byId("stage");
 const large = byId("large");
+const latest = byId("latest");
+const raiseLatest = keepOnTop(latest);
 const listeners = [];
 
 let partial = null;
 // Only what this page saw being said is shown large: a line's `id`, a text that was `tapped`, or
-// both, for a line's guess.
+// both, for a line's guess. A tapped text may lie `over` a question that is still open.
 let staged = null;
 let inSight = true;
+let asking = { id: undefined, timer: 0 };
 
 /** `listener` gets the id of the line that is on the stage, if there is one. */
 export function onStage(listener) {
@@ -47,9 +52,14 @@ function putOnStage(what) {
   for (const ms of [LATEST_MS, FRESH_MS]) setTimeout(render, ms + 50);
 }
 
-/** Say and show a text that was tapped or typed. `id` is the line whose guess it is. */
+/**
+ * Say and show a text that was tapped or typed, or confirm it if it is being asked about. `id` is
+ * the line whose guess it is.
+ */
 export function sayByHand(text, id) {
-  putOnStage({ id, tapped: text, profile: device.book?.profile });
+  const question = openQuestion();
+  if (question?.choices.includes(text)) return answer(question, true, text);
+  putOnStage({ id, tapped: text, profile: device.book?.profile, over: question?.id });
   sayAloud(text);
 }
 
@@ -112,7 +122,8 @@ function tools(text, line, correctLabel) {
   );
 }
 
-function content({ partial, line, tapped, old, idle }) {
+function content({ question, partial, line, tapped, old, idle }) {
+  if (question) return questionParts(question);
   if (partial) return [make("p.said.partial", {}, words(partial), "\u00a0…")];
   if (idle) return welcome(idle);
   const time = old && make("p.soft.small", {}, "Said at ", timeOf({ time: old }));
@@ -142,27 +153,45 @@ function fit() {
   fitText(said, () => said.offsetHeight > Math.max(most, LEAST_ROOM));
 }
 
-/** While the stage is scrolled away or on another view, a new line is shown at the top. */
-function showLatest(text) {
+/** While the stage is scrolled away or covered, a question or a new line is shown at the top. */
+function showLatest(question, text) {
   const onclick = () => {
     goTo("read");
     scrollTo(0, 0);
   };
-  fill(byId("latest"), text ? [text] : [], () => make("button.button", { onclick }, words(text)));
-  byId("latest").hidden = !text;
+  const build = () =>
+    question
+      ? make("div.card", {}, ...questionParts(question))
+      : make("button.button", { onclick }, words(text));
+  fill(latest, question || text ? [question || text] : [], build);
+  latest.hidden = !question && !text;
+  raiseLatest();
+}
+
+function settleAround(question) {
+  if (question?.id === asking.id) return;
+  const settle = (on) => document.body.classList.toggle("settling", on);
+  clearTimeout(asking.timer);
+  asking = { id: question?.id, timer: setTimeout(settle, SETTLING_MS, false) };
+  settle(true);
 }
 
 function render() {
+  if (staged?.tapped && !staged.id && staged.profile !== device.book?.profile) staged = null;
   const newest = transcript.lines.at(-1);
   const line = staged && newest?.id === staged.id ? newest : null;
-  if (staged?.tapped && !staged.id && staged.profile !== device.book?.profile) staged = null;
   const tapped = (line || !staged?.id) && staged?.tapped;
   const shown = Boolean(line || tapped);
   const old = shown && Date.now() - staged.at > FRESH_MS && new Date(staged.at).toISOString();
-  const now = { partial, line, tapped, old, idle: !shown && welcomeNeeded(), voice: isVoice() };
-  fill(stage, [now], () => make(`div.${old ? "old" : ""}`, {}, ...content(now)));
+  const question = openQuestion()?.id !== staged?.over ? openQuestion() : null;
+  const idle = !shown && welcomeNeeded();
+  const now = question ? { question } : { partial, line, tapped, old, idle, voice: isVoice() };
+  fill(stage, [now], () => make(`div.${now.old ? "old" : ""}`, {}, ...content(now)));
+  const covered = topSheet() && !large.open;
   if (shown && (inSight || Date.now() - staged.at > LATEST_MS)) staged.seen = true;
-  showLatest(shown && !staged.seen && (tapped || line.text));
+  const news = shown && !staged.seen && !covered && (tapped || line.text);
+  showLatest((!inSight || covered) && question, news);
+  settleAround(question);
   for (const listener of listeners) listener(partial ? null : line?.id);
   fit();
 }
@@ -177,8 +206,13 @@ transcript.onChange((fresh) => {
   if (!fresh) return render();
   partial = null;
   putOnStage({ id: fresh.id });
-  announce(fresh.text ?? `Not sure. ${whyUnsure(fresh)}`);
-  if (fresh.text && settings.speak) speak(fresh.text).catch(({ message }) => complain(message));
+  const question = openQuestion()?.id === fresh.id && openQuestion();
+  announce(fresh.text ?? (question ? questionText(question) : `Not sure. ${whyUnsure(fresh)}`));
+  const text = fresh.text ?? (question.addressed && questionText(question));
+  if (text && settings.speak) speak(text).catch(({ message }) => complain(message));
+});
+transcript.onClear((names) => {
+  if (names.includes(staged?.profile)) staged = null;
 });
 link.on("partial", ({ best }) => setPartial(best));
 link.on("state", ({ state }) => state !== "speaking" && setPartial(null));

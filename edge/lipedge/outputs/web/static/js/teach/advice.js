@@ -25,7 +25,8 @@ function located(id) {
   const all = [...phrases, { text: null, takes: negatives }];
   const phrase = all.find(({ takes }) => takes.includes(id));
   const fault = currentReview().bad_takes[id];
-  return phrase && { id, text: phrase.text, number: phrase.takes.indexOf(id) + 1, fault };
+  const title = `Recording ${phrase?.takes.indexOf(id) + 1}`;
+  return phrase && { id, text: phrase.text, title, fault };
 }
 
 function row({ damaged, take, phrases, alike }) {
@@ -35,7 +36,7 @@ function row({ damaged, take, phrases, alike }) {
     return advice(text, ["Delete it", remove]);
   }
   if (take) {
-    const name = `Recording ${take.number} of ${quoted(take.text ?? negativesName())}`;
+    const name = `${take.title} of ${quoted(take.text ?? negativesName())}`;
     const text = `${name} ${take.fault}. Delete it, and record another.`;
     return advice(text, ["Play it", () => openReplay(take)]);
   }

@@ -26,7 +26,7 @@ export async function edit(name, fields, done = "") {
     if (keep === undefined) return false;
     result = await bookRequest(name, { ...fields, profile, keep_commands: keep });
   }
-  sheet?.close();
+  if (sheet?.id !== "settings") sheet?.close();
   const { change, restored } = result;
   const again = restored.length > 1 ? "are commands again" : "is a command again";
   const text = restored.length ? `${done} ${listed(restored.map(quoted))} ${again}.` : done;

@@ -11,7 +11,7 @@ import { onView } from "../views.js";
 import { edit } from "./changes.js";
 import { openRecorder } from "./recorder.js";
 import { forecastLine, onReview } from "./review.js";
-import { recordButton, reviewed, takeButtons } from "./takes.js";
+import { learntButtons, recordButton, reviewed, takeButtons } from "./takes.js";
 
 const TEXT_FIELDS = ["text", "group", "intent", "payload"];
 
@@ -22,7 +22,10 @@ let reworded = null; // the id of the phrase in the "reword" sheet
 
 function takes(phrase) {
   const row = make("div.row.spread", {}, takeButtons(phrase), recordButton(phrase));
-  return make("div.stack", {}, phrase.forecast && forecastLine(phrase.forecast), row);
+  const learnt = phrase.learnt.length
+    ? [make("p.soft.small", {}, "Learnt from your answers"), learntButtons(phrase)]
+    : [];
+  return make("div.stack", {}, phrase.forecast && forecastLine(phrase.forecast), row, ...learnt);
 }
 
 function render() {

@@ -6,7 +6,7 @@ import { onSight } from "../watch.js";
 // Each point, and the hints that say it is not met.
 const POINTS = [
   ["Keep the camera still, level with your face.", ["turned_away"]],
-  ["Show your whole face, within arm's length.", ["too_far", "covered", "out_of_view"]],
+  ["Show your whole face, within arm's length.", ["too_far", "covered", "out_of_view", "no_mouth"]],
   ["Face the light, with no window behind you.", ["too_dark"]],
 ];
 const MARKS = {

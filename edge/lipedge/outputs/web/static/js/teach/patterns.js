@@ -6,7 +6,7 @@ import { attempt } from "../notices.js";
 import { openSheet } from "../sheets.js";
 import { currentView, onView } from "../views.js";
 import { edit } from "./changes.js";
-import { lacksTakes, recordButton, recordMissing, takeCount } from "./takes.js";
+import { lacksTakes, missingLabel, recordButton, recordMissing, takeCount } from "./takes.js";
 
 let editing = null; // the id of the pattern in its sheet
 let slotName = null; // of the slot in its sheet
@@ -39,7 +39,8 @@ function progress({ example, empty, missing }) {
 }
 
 function patternCard(pattern) {
-  const { text, intent, fixed, missing } = pattern;
+  const { text, intent, contexts, fixed, missing } = pattern;
+  const notes = [intent, contexts.length && `only in ${contexts.join(", ")}`, progress(pattern)];
   const parts = text.split(/(\{.*?\})/).map((part, at) => (at % 2 ? make("mark", {}, part) : part));
   const record = { onclick: () => recordMissing(missing) };
   return make(
@@ -52,13 +53,12 @@ function patternCard(pattern) {
         "div",
         {},
         make("h3", { dir: "auto" }, ...parts),
-        make("p.soft.small", {}, intent && `${intent} · `, progress(pattern)),
+        make("p.soft.small", {}, notes.filter(Boolean).join(" · ")),
       ),
       editButton("Edit the pattern", () => openPattern(pattern)),
     ),
     make("ul", {}, ...fixed.map((phrase) => row(phrase))),
-    missing.length > 1 &&
-      make("button.button.primary", record, `Record ${counted(missing.length, "part")}`),
+    missing.length && make("button.button.primary", record, missingLabel(missing, "part")),
   );
 }
 

@@ -1,7 +1,7 @@
 // The teaching view: the phrase book, with its search and its groups.
 
 import { device } from "../device.js";
-import { byId, counted, fill, icon, make, matches, setText, words } from "../dom.js";
+import { byId, fill, icon, make, matches, setText, words } from "../dom.js";
 import { GroupChips } from "../groups.js";
 import { isVoice } from "../settings.js";
 import { currentView, onView } from "../views.js";
@@ -12,6 +12,7 @@ import { openEditor } from "./edit.js";
 import { forecastLine, onReview, refreshReview } from "./review.js";
 import {
   lacksTakes,
+  missingLabel,
   recordButton,
   recordMissing,
   reviewed,
@@ -24,16 +25,20 @@ const MANY = 6; // From this many phrases on, there is a search.
 const search = byId("search");
 const groups = new GroupChips(byId("groups"), () => render((search.value = "")));
 
-function notesOn({ text, command, intent }) {
-  const wakes = text === device.status.wake && "wake phrase";
-  if (isVoice()) return [wakes, !command && "not said on its own"].filter(Boolean);
-  return [wakes, !command && "part of a pattern", intent].filter(Boolean);
+function notesOn({ id, command, needed, intent, contexts, learnt }) {
+  const wakes = id === device.book.wake;
+  const part = isVoice() ? "not said on its own" : "part of a pattern";
+  return [
+    learnt.length && `${learnt.length} learnt`,
+    wakes ? "wake phrase" : !needed ? "not in use" : !command && part,
+    ...(isVoice() ? [] : [intent, contexts.length && `only in ${contexts.join(", ")}`]),
+  ].filter(Boolean);
 }
 
 function row(phrase) {
   const { id, text, notes, forecast, voice } = phrase;
   const edit = { "aria-label": "Edit", onclick: () => openEditor(id) };
-  const count = make(`span.${lacksTakes(phrase) ? "" : "enough"}`, {}, takeCount(phrase));
+  const count = make(`span.${lacksTakes(phrase) || !phrase.needed ? "" : "enough"}`, {}, takeCount(phrase));
   return make(
     "li.phrase",
     {},
@@ -73,8 +78,7 @@ function render() {
   const none = query ? "No phrase matches." : "Two or three words are easier to read than one.";
   setText(byId("no-phrase"), !listed.length && none);
   byId("open-add").classList.toggle("primary", !phrases.length);
-  const missing = listed.filter(lacksTakes).length;
-  setText(byId("record-missing"), missing > 1 && `Record ${counted(missing, "phrase")}`);
+  setText(byId("record-missing"), missingLabel(listed, "phrase"));
   byId("record-missing").onclick = () => recordMissing(listed);
   showAdvice(!query);
   const talk = { ...reviewed({ id: null, text: null, takes: negatives }), name: negativesName() };

@@ -20,13 +20,13 @@ function play(pictures, rate) {
   draw(byId("replay-mouth"), pictures[0]);
 }
 
-export function openReplay({ id, text, number, fault }) {
+export function openReplay({ id, text, title, fault }) {
   attempt(async () => {
     const { crops, rate } = await bookRequest("get_take", { take: id });
     const pictures = unpack(Uint8Array.from(atob(crops), (byte) => byte.charCodeAt(0)).buffer);
     const seconds = (pictures.length / rate).toFixed(1);
     byId("replay-title").textContent = text ?? negativesName();
-    byId("replay-note").textContent = [`Recording ${number}`, `${seconds} s`, fault]
+    byId("replay-note").textContent = [title, `${seconds} s`, fault]
       .filter(Boolean)
       .join(" · ");
     byId("remove-take").onclick = () =>
