@@ -35,7 +35,7 @@ Config = Annotated[
         metavar="FILE",
         is_eager=True,
         callback=_apply,
-        help="Take any of these options from a TOML file.",
+        help="Take options from a settings file, in TOML.",
     ),
 ]
 
@@ -70,6 +70,8 @@ def _defaults(path: Path, options: dict[Any, Any], context: typer.Context) -> di
     defaults: dict[str, object] = {}
     for key, value in settings.items():
         name = key.replace("-", "_")
+        if name in OPTIONS and name not in options:  # It is for `run`, whose file this may be.
+            continue
         if name not in options:
             raise ConfigError(f"{path}: unknown key {key!r}{_advice(name, value, options)}")
         if name in defaults:

@@ -12,8 +12,16 @@ from lipedge.core.events import to_json
 from lipedge.reader import LipReader
 from lipedge.recognisers.auto_avsr.recogniser import CaptionRecogniser
 from lipedge.tools.evaluation import Report, score
+from lipedge.tools.evaluation.gate import Check
 from lipedge.tools.evaluation.labels import SlotsOf
-from lipedge.tools.evaluation.outcomes import Outcomes, SlotScore, outcomes, score_slots
+from lipedge.tools.evaluation.outcomes import (
+    Outcomes,
+    PoolScore,
+    SlotScore,
+    outcomes,
+    score_pool,
+    score_slots,
+)
 from lipedge.tools.evaluation.recordings import Gap
 from lipedge.tools.evaluation.spelling import SpellingReport, score_spelling
 from lipedge.tools.evaluation.trials import Trial
@@ -30,6 +38,8 @@ def print_trial(trial: Trial, *, json: bool) -> None:
         fields: dict[str, object] = (
             {"error": trial.error} if trial.error else to_json(trial.reading)
         )
+        if "reason" in fields:
+            fields["reason"] = trial.reason
         if clip.start is not None or clip.end is not None:
             fields = {"start": clip.start, "end": clip.end} | fields
         kind = "gap" if isinstance(clip, Gap) else "clip"
@@ -41,14 +51,21 @@ class Findings:
     split: str
     sensitivity: float
     by_speaker: bool
-    whole_curve: bool  # whether the trials tell what other sensitivities would give
-    trials: list[Trial] = field(default_factory=list)
-    failed: int = 0
+    whole_curve: bool = True  # whether the trials tell what other sensitivities would give
+    streamed: bool = False
+    # By the number of other people who taught, in rising order. Without --strangers it is None.
+    pools: dict[int | None, list[Trial]] = field(default_factory=dict)
+    untaught: int = 0  # clips that could not be taught
+    checks: Sequence[Check] = ()
 
-    def add(self, trial: Trial) -> Trial:
-        self.trials.append(trial)
-        self.failed += trial.error is not None
-        return trial
+    @property
+    def trials(self) -> list[Trial]:
+        """With the most people."""
+        return next(reversed(self.pools.values()), [])
+
+    @property
+    def failed(self) -> int:
+        return self.untaught + sum(trial.error is not None for trial in self.trials)
 
     def show(self, reader: LipReader, slots_of: SlotsOf, plot: Path | None, *, json: bool) -> None:
         chosen = point(self.trials, self.sensitivity)
@@ -59,6 +76,9 @@ class Findings:
         curve = [chosen, *(point(self.trials, each, reader.threshold(each)) for each in others)]
         curve.sort(key=lambda each: each.sensitivity)
         found = outcomes(self.trials, [profile.name for profile in reader.profiles])
+        if not self.streamed:  # Nothing listens for a wake phrase in a clip.
+            found = replace(found, wakes_said=0)
+        pools = [score_pool(people, trials) for people, trials in self.pools.items() if people]
         slots = score_slots(self.trials, slots_of)
         matrix, report = confusion(self.trials), _score(self.trials)
         names = sorted({trial.clip.speaker for trial in self.trials} if self.by_speaker else ())
@@ -70,22 +90,29 @@ class Findings:
         if json:
             for name, own in speakers.items():
                 print_json({"type": "speaker", "speaker": name, **asdict(own)})
+            limits = [asdict(each) | {"passed": each.passed} for each in self.checks]
+            passed = not self.failed and all(each.passed for each in self.checks)
             print_json(
                 {"type": "report", "split": self.split, **asdict(found), **asdict(report)}
                 | {"false_triggers_per_hour": chosen.per_hour, "failed": self.failed}
                 | {"slots": {name: asdict(score) for name, score in slots.items()}}
                 | {"curve": [asdict(each) for each in curve], "confusion": matrix}
                 | (asdict(spelling) if spelling else {})
+                | ({"people": [asdict(each) for each in pools]} if pools else {})
+                | ({"limits": limits, "passed": passed} if limits else {})
             )
         else:
             tables = [_headline(found, report, chosen)]
             tables += [_slots(slots)] if slots else []
+            tables += [_pools(pools)] if pools else []
             tables += [_speakers(speakers)] if speakers else []
             tables += [_matrix(matrix)] if len(labels_of(matrix)) <= _MAX_LABELS else []
             tables += [_curve(curve, self.sensitivity)] if whole_curve else []
             for table in [] if captions else tables:
                 stdout.print(table, "")
             stdout.print(_totals(report, self.split, self.failed, spelling))
+            for check in self.checks:
+                stdout.print(f"{'passed' if check.passed else 'FAILED'}: {check}")
         if plot:
             from lipedge.tools.evaluation.plot import write_plot
 
@@ -121,14 +148,32 @@ def _headline(found: Outcomes, report: Report, chosen: Point) -> Table:
     table.add_row("missed", share(report.misses))
     for reason, count in found.missed_by_reason.items():
         table.add_row(f"  {reason}", str(count))
+    if found.asked:
+        table.add_row("asked about", share(found.asked))
+        table.add_row("obeyed at once or after one yes", share(found.obeyed_with_yes))
     if found.doubled:
         table.add_row("further texts from one command", str(found.doubled))
-    if found.woken:
-        table.add_row("wake phrases read", str(found.woken))
+    if found.wakes_said:
+        table.add_row("wake phrases heard", f"{found.wakes_heard} of {found.wakes_said}")
+    if found.wakes_said or found.woken:
+        table.add_row("wakes", f"{found.woken}, of which {found.false_wakes} false")
+    if found.false_questions:
+        table.add_row("questions with no command", str(found.false_questions))
     if chosen.hours:
         rates = f"{chosen.per_hour:.1f} an hour (at most {chosen.at_most_per_hour:.1f})"
         minutes = f"{60 * chosen.hours:.1f} minutes"
         table.add_row("false triggers", f"{chosen.false_triggers} in {minutes}: {rates}")
+    return table
+
+
+def _pools(pools: Sequence[PoolScore]) -> Table:
+    headers = ("people", "commands", "obeyed", "or after one yes", "wrong", "false triggers")
+    table = _table(*headers, title="Speakers who taught nothing, by the number of people who did")
+    for each in pools:
+        counts = each.obeyed, each.obeyed_with_yes, each.wrong
+        rates = (_percent(count / each.commands if each.commands else None) for count in counts)
+        false = f"{each.false_triggers} of {each.negatives}"
+        table.add_row(str(each.people), str(each.commands), *rates, false)
     return table
 
 

@@ -97,11 +97,18 @@ class Context:
 
 
 @dataclass(frozen=True, slots=True)
+class SamePerson:
+    """The person who was being listened to has another face id, after a cut between clips."""
+
+    face: int
+
+
+@dataclass(frozen=True, slots=True)
 class Forget:
     """What was begun cannot go on, as with a lost camera, a new clock or other profiles."""
 
 
-Input = Heard | Tick | Answer | Pause | Context | Forget
+Input = Heard | Tick | Answer | Pause | Context | SamePerson | Forget
 
 
 # States
@@ -249,6 +256,9 @@ class Dialogue:
                 pass
             case _, Tick():
                 self._tick(event, now)
+            case _, SamePerson(face=face):
+                state = self._without_question()
+                self.state = replace(state, face=face) if isinstance(state, Awake) else Idle()
             case Asking() as question, Answer():
                 return self._answer(question, event, now)
             case _, Heard() if self.wakes(event.recognition):

@@ -113,6 +113,7 @@ class Pipeline:
         self._state: StateName | None = None
         self._partial: str | None = None
         self._odd_steps = 0
+        self._after_cut = False
 
     @property
     def paused(self) -> bool:
@@ -163,6 +164,9 @@ class Pipeline:
             frame, keep_face=take.speaking if take else self._speaker in speaking
         )
         self.idle, self._speaker = step.idle, step.face_id
+        if self._after_cut and step.face_id is not None:
+            self._after_cut = False
+            self.tell(inputs.SamePerson(step.face_id))
         self.speakers.see(step, frame.time)
         self._box_empty = step.hindrance == "no_face"
         if take is not None:
@@ -193,6 +197,14 @@ class Pipeline:
         if self.question is None:
             self.tell(inputs.Forget())
         self._restart()
+        return self.take_result()
+
+    def cut(self) -> Result:
+        """End one clip of a test. The dialogue goes on in the next, with the face that it shows."""
+        self._end_speech(unseen=self.mouths.missing)
+        time, state = self.time, self._state
+        self._restart()
+        self.time, self._state, self._after_cut = time, state, True
         return self.take_result()
 
     def read(self, frames: Iterable[Frame], name: str, *, addressed: bool = False) -> Reading:

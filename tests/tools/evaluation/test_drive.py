@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ from lipedge.demo.lesson import teach_drawn
 from lipedge.files.clips import Clip
 from lipedge.recognisers.sentence.grammar import WordGrammar
 from lipedge.recognisers.sentence.labels import word_labels
-from lipedge.tools.evaluation.labels import command_of, grammar_slots, pattern_slots
+from lipedge.tools.evaluation.labels import Labels, grammar_slots, pattern_slots
 from lipedge.tools.evaluation.outcomes import SlotScore, score_slots
 from lipedge.tools.evaluation.recordings import Gap, with_gaps
 from lipedge.tools.evaluation.trials import Trial
@@ -20,6 +21,15 @@ from tests.fixtures.make_profile import FORMAT_1
 from tests.footage import write_video
 
 PROFILES = [Profile.open(FORMAT_1.with_name("format-2.lipedge")).contents()]
+
+
+@pytest.fixture(scope="module")
+def labels(tmp_path_factory):
+    path = shutil.copy(FORMAT_1.with_name("format-2.lipedge"), tmp_path_factory.mktemp("labels"))
+    Profile.open(path).add_phrase("hello car")
+    Profile.open(path).add_phrase("no takes yet")
+    with LipReader(profile=path, mouth="full", wake="hello car") as reader:
+        return Labels(reader)
 
 
 @pytest.mark.parametrize(
@@ -30,14 +40,15 @@ PROFILES = [Profile.open(FORMAT_1.with_name("format-2.lipedge")).contents()]
         ("mum", "mum"),
         ("twenty", ""),
         ("call", ""),
+        ("No takes yet", "no takes yet"),
         ("call bob", ""),
         ("call mum twenty", ""),
         ("Hello, car", ""),
         ("Hello car, call mum", "call mum"),
     ],
 )
-def test_a_label_is_a_command_only_if_the_profile_can_give_it(label, command):
-    assert command_of(label, PROFILES, wake="hello car") == command
+def test_a_label_is_a_command_only_if_the_profile_can_give_it(labels, label, command):
+    assert labels.command(label) == command
 
 
 def test_slots_are_scored_as_obeyed_wrong_and_best_guess():
@@ -103,7 +114,7 @@ def test_a_drive_with_a_wake_phrase_counts_misses_by_reason_and_triggers_between
     report = json.loads(drive("--wake", "hello car", "--json").splitlines()[-1])
     assert (report["clips"], report["commands"], report["obeyed"], report["wrong"]) == (2, 2, 1, 0)
     assert (report["missed_by_reason"], report["woken"]) == ({"asleep": 1}, 2)
-    assert report["false_triggers"] == 1
+    assert (report["false_triggers"], report["false_wakes"]) == (1, 1)
     assert report["false_triggers_per_hour"] == pytest.approx(1 / report["curve"][0]["hours"])
 
 

@@ -7,7 +7,8 @@ from lipedge import Reading
 from lipedge.core.errors import DatasetError
 from lipedge.demo import DrawnSpeaker
 from lipedge.files.clips import Clip
-from lipedge.tools.evaluation.few_takes import plan_few_takes
+from lipedge.tools.evaluation.few_takes import plan_few_takes, plan_strangers
+from lipedge.tools.evaluation.outcomes import outcomes
 from lipedge.tools.evaluation.trials import Trial
 from lipedge.tools.evaluation.triggers import confusion, point
 from tests.footage import write_video
@@ -30,6 +31,30 @@ def test_first_takes_are_taught_and_later_ones_read_for_each_speaker():
     assert names(second.read) == ["Bx10", "By10", "Bz10"]
     with pytest.raises(DatasetError, match="more than 4 takes"):
         plan_few_takes(CLIPS, 4)
+
+
+def test_a_stranger_is_read_with_the_takes_of_more_and_more_of_the_others():
+    clips = [Clip(Path(f"{who}{take}"), "x", who, take) for who in "ABCD" for take in "21"]
+    plans = plan_strangers(clips, 1, only="C")
+    assert [(plan.people, names(plan.teach)) for plan in plans] == [
+        (1, ["D1"]),
+        (2, ["A1", "D1"]),
+        (3, ["A1", "B1", "D1"]),
+    ]
+    assert all(names(plan.read) == ["C1", "C2"] for plan in plans)
+    with pytest.raises(DatasetError, match="at least two"):
+        plan_strangers(clips[:2], 1)
+    with pytest.raises(DatasetError, match="has no speaker"):
+        plan_strangers([*clips, Clip(Path("who"), "x")], 1)
+
+
+def test_only_a_question_about_the_right_command_counts_as_obeyed_after_a_yes():
+    def asked(said, best):
+        return Trial(CLIPS[0], said, 1, [Reading(None, best, 0.4, asks=True)])
+
+    unsure = trial("go", 1, ("go", 0.1)), asked("go", "go"), asked("go", "stop"), asked("", "go")
+    found = outcomes([trial("go", 1, ("go", 0.9)), *unsure])
+    assert (found.obeyed, found.asked, found.obeyed_with_yes, found.false_questions) == (1, 2, 2, 1)
 
 
 def trial(said, seconds, *readings):
@@ -76,6 +101,18 @@ def test_eval_runs_the_few_take_protocol_and_leaves_no_profile(cli, table, tmp_p
     assert (report["accuracy"], report["false_triggers"], report["negatives"]) == (1, 0, 1)
     assert report["curve"][0]["hours"] * 3600 == pytest.approx(3, abs=0.4)
     assert not (tmp_path / "profiles").exists()
+
+
+def test_eval_leaves_each_speaker_out_and_reports_each_number_of_people(cli, table, tmp_path):
+    source, *mouth = table
+    lines = source.read_text().splitlines()[1:]
+    rows = (f"{source.parent}/{line.replace('[/me],', 'p')}" for line in lines)
+    (tmp_path / "people.csv").write_text("\n".join(["path,text,speaker", *rows]))
+    done = cli("eval", tmp_path / "people.csv", *mouth, "--strangers", "--json")
+    *others, report = map(json.loads, done.stdout.splitlines())
+    assert [line["type"] for line in others] == ["clip"] * 9 + ["speaker"] * 3
+    assert [(each["people"], each["commands"]) for each in report["people"]] == [(1, 9), (2, 9)]
+    assert report["people"][-1]["obeyed"] == report["obeyed"] > 6
 
 
 def test_eval_shows_tables_and_draws_the_plot(cli, table, tmp_path):

@@ -1,10 +1,11 @@
 """What a clip's label means to one reader: which command it is, and which slots that fills."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from lipedge.files.text import words_of
-from lipedge.profiles import Contents, Pattern, SlotValue, phrase_key
+from lipedge.profiles import Contents, Pattern, phrase_key
+from lipedge.reader import LipReader
 from lipedge.recognisers.sentence.grammar import WordGrammar
 from lipedge.recognisers.sentence.labels import word_labels
 
@@ -12,33 +13,44 @@ Slots = dict[str, Any]
 SlotsOf = Callable[[str], Slots | None]
 
 
-def command_of(
-    label: str, profiles: Sequence[Contents], wake: str | None = None, context: str | None = None
-) -> str:
-    """The text that the reader should give, or "" if it should stay quiet.
+class Labels:
+    """For a reader as it is now. The wake phrase is no command, and may stand before one."""
 
-    The wake phrase is no command, and may stand before one. With no profiles, a model reads.
-    """
-    if wake and f"{phrase_key(label)} ".startswith(start := f"{phrase_key(wake)} "):
-        label = phrase_key(label)[len(start) :]
-    if not profiles:
+    def __init__(self, reader: LipReader) -> None:
+        reader.controller.learn()
+        active = reader.controller.profiles
+        self.profiles = [each.contents for each in active.learnt] if active else []
+        wakes = [each.wake.text for each in active.learnt if each.wake] if active else []
+        self._wakes = [*filter(None, [*wakes, reader.controller.wake])]
+
+    def has_wake(self, label: str) -> bool:
+        return self.without_wake(label) != label
+
+    def without_wake(self, label: str) -> str:
+        said = f"{phrase_key(label)} "
+        for wake in self._wakes:
+            if said.startswith(start := f"{phrase_key(wake)} "):
+                return said.removeprefix(start).strip()
         return label
-    meanings = (command for each in profiles for command, _ in each.commands_for(label))
-    if not any(not each.contexts or context in each.contexts for each in meanings):
-        return ""
-    commands = [p.text for each in profiles for p in each.phrases.values() if p.takes and p.command]
-    if label in commands:
-        return label
-    key = phrase_key(label)
-    if text := next((text for text in commands if phrase_key(text) == key), None):
-        return text
-    for pattern, values in _matches(label, profiles):
-        return pattern.filled({key: value.text for key, value in values.items()})
+
+    def command(self, label: str, context: str | None = None) -> str:
+        """The text that the reader should give, or "" if it should stay quiet."""
+        text = self.without_wake(label)
+        return command_of(text, self.profiles, context) if self.profiles else text
+
+
+def command_of(text: str, profiles: Sequence[Contents], context: str | None = None) -> str:
+    """As the profiles write it, or "" if it is no active command. It need not have takes yet."""
+    for contents in profiles:
+        for command, values in contents.commands_for(text):
+            if not command.contexts or context in command.contexts:
+                words = {key: value.text for key, value in values.items()}
+                return command.filled(words) if isinstance(command, Pattern) else command.text
     return ""
 
 
 def pattern_slots(text: str, profiles: Sequence[Contents]) -> Slots | None:
-    for _, values in _matches(text, profiles):
+    for _, values in filter(None, (contents.filled_pattern(text) for contents in profiles)):
         return {key: value.value for key, value in values.items()}
     return None
 
@@ -46,9 +58,3 @@ def pattern_slots(text: str, profiles: Sequence[Contents]) -> Slots | None:
 def grammar_slots(text: str, grammar: WordGrammar, words: Sequence[str]) -> Slots | None:
     labels = word_labels(words)
     return grammar.slots([labels.get(word, -1) for word in words_of(text)])
-
-
-def _matches(
-    text: str, profiles: Sequence[Contents]
-) -> Iterator[tuple[Pattern, dict[str, SlotValue]]]:
-    return filter(None, (contents.filled_pattern(text) for contents in profiles))

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from lipedge.files.text import words_of
 from lipedge.tools.evaluation.labels import Slots, SlotsOf
+from lipedge.tools.evaluation.recordings import Gap
+from lipedge.tools.evaluation.scores import score
 from lipedge.tools.evaluation.trials import Trial
 
 
@@ -17,7 +18,26 @@ class Outcomes:
     missed_by_reason: dict[str, int]  # most frequent first
     doubled: int  # further texts from clips that had given one
     under_other_name: int  # obeyed, but with a profile other than the one that the speaker has
+    asked: int  # commands that were not obeyed, and gave a question
+    obeyed_with_yes: int  # at once, or after one yes
+    false_questions: int  # from rows that hold no command
     woken: int  # times that the wake phrase was read
+    wakes_said: int  # rows that start with it
+    wakes_heard: int  # those of them in which it was read
+    false_wakes: int
+
+
+@dataclass(frozen=True, slots=True)
+class PoolScore:
+    """What the takes of this many people gave for speakers who are not among them."""
+
+    people: int
+    commands: int
+    obeyed: int
+    obeyed_with_yes: int
+    wrong: int
+    negatives: int
+    false_triggers: int
 
 
 @dataclass(slots=True)
@@ -29,9 +49,10 @@ class SlotScore:
 
 
 def outcomes(trials: Sequence[Trial], profiles: Collection[str] = ()) -> Outcomes:
-    commands = [trial for trial in trials if words_of(trial.said)]
-    obeyed = [t for t in commands if words_of(t.reading.text or "") == words_of(t.said)]
-    reasons = Counter(_why_missed(trial) for trial in commands if trial.reading.text is None)
+    commands = [trial for trial in trials if trial.is_command]
+    obeyed = [t for t in commands if t.is_right(t.reading.text)]
+    asked = [trial for trial in commands if trial.questions and trial.reading.text is None]
+    reasons = Counter(str(trial.reason) for trial in commands if trial.reading.text is None)
     texts = (sum(each.text is not None for each in trial.readings) for trial in commands)
     named = [trial for trial in obeyed if trial.clip.speaker in profiles]
     return Outcomes(
@@ -40,8 +61,28 @@ def outcomes(trials: Sequence[Trial], profiles: Collection[str] = ()) -> Outcome
         missed_by_reason=dict(reasons.most_common()),
         doubled=sum(max(count - 1, 0) for count in texts),
         under_other_name=sum(trial.reading.profile != trial.clip.speaker for trial in named),
+        asked=len(asked),
+        obeyed_with_yes=len(obeyed) + sum(trial.is_right(trial.questions[0]) for trial in asked),
+        false_questions=sum(len(trial.questions) for trial in trials if not trial.is_command),
         woken=sum(trial.unreported.count("wake") for trial in trials),
+        wakes_said=sum(trial.has_wake for trial in trials),
+        wakes_heard=sum(trial.has_wake and "wake" in trial.unreported for trial in trials),
+        false_wakes=sum(map(_false_wakes, trials, [*trials[1:], None])),
     )
+
+
+def _false_wakes(trial: Trial, following: Trial | None) -> int:
+    """A row may time only the command, and leave its wake phrase in the gap before it."""
+    expected = trial.has_wake
+    if isinstance(trial.clip, Gap) and following and not following.has_wake:
+        expected = following.is_command and bool(following.readings)
+    return max(trial.unreported.count("wake") - expected, 0)
+
+
+def score_pool(people: int, trials: Sequence[Trial]) -> PoolScore:
+    found, report = outcomes(trials), score([(trial.said, trial.reading) for trial in trials])
+    right = found.commands, found.obeyed, found.obeyed_with_yes
+    return PoolScore(people, *right, report.wrong, report.negatives, report.false_triggers)
 
 
 def score_slots(trials: Sequence[Trial], slots_of: SlotsOf) -> dict[str, SlotScore]:
@@ -62,10 +103,3 @@ def score_slots(trials: Sequence[Trial], slots_of: SlotsOf) -> dict[str, SlotSco
 def _holds(slots: Slots | None, name: str, value: object) -> bool:
     # As JSON, in which true is not 1.
     return slots is not None and name in slots and json.dumps(slots[name]) == json.dumps(value)
-
-
-def _why_missed(trial: Trial) -> str:
-    if trial.error:
-        return "unreadable"
-    kept_back = [cause for cause in trial.unreported if cause != "wake"]
-    return kept_back[0] if kept_back and not trial.readings else str(trial.reading.reason)

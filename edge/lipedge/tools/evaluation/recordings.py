@@ -48,10 +48,13 @@ class Player:
         self._next: Frame | None = None
         self._place: tuple[Path, float | None] | None = None
 
+    def follows_on(self, clip: Clip) -> bool:
+        return self._place == (clip.path, clip.start or 0.0)
+
     def frames(self, clip: Clip) -> Iterator[Frame]:
         start, end = clip.start or 0.0, math.inf if clip.end is None else clip.end
-        place, self._place = self._place, None
-        if place != (clip.path, start):
+        follows_on, self._place = self.follows_on(clip), None
+        if not follows_on:
             self.close()
             source = self._open.enter_context(
                 open_clip(clip.path, fps=self._fps, rotate=self._rotate)

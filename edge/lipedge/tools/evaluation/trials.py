@@ -10,10 +10,11 @@ from lipedge.core.errors import LipedgeError, SourceError
 from lipedge.core.events import NO_SPEECH, Event, Reading, Utterance
 from lipedge.core.frame import Frame
 from lipedge.files.clips import Clip
+from lipedge.files.text import words_of
 from lipedge.pipeline.dialogue import Unreported
 from lipedge.reader import LipReader
 from lipedge.sources import DEFAULT_FPS, between, open_clip
-from lipedge.tools.evaluation.labels import command_of
+from lipedge.tools.evaluation.labels import Labels
 from lipedge.tools.evaluation.recordings import Gap, Player
 
 
@@ -26,6 +27,40 @@ class Trial:
     error: str | None = None
     unreported: list[str] = field(default_factory=list)  # why hands-free rules kept speech back
     twitches: list[Reading] = field(default_factory=list)  # which a stream does not report
+    has_wake: bool = False  # whether its text starts with the wake phrase
+
+    @property
+    def is_command(self) -> bool:
+        return bool(words_of(self.said))
+
+    @property
+    def obeyed(self) -> bool:
+        return any(self.is_right(each.text) for each in self.readings)
+
+    @property
+    def unwanted(self) -> list[str]:
+        """The texts that it should not have given: any other, and its own a second time."""
+        texts = [each.text for each in self.readings if each.text]
+        if self.obeyed:
+            texts.remove(next(filter(self.is_right, texts)))
+        return texts
+
+    @property
+    def questions(self) -> list[str]:
+        """What it asked about."""
+        return [each.best for each in self.readings if each.asks and each.best]
+
+    @property
+    def reason(self) -> str | None:
+        """Why it gave no text: a reading's reason, or else what kept its speech back."""
+        if self.error:
+            return "unreadable"
+        causes = [cause for cause in self.unreported if cause != "wake" or not self.is_command]
+        causes += ["twitch"] * len(self.twitches)
+        return causes[0] if causes and not self.readings else self.reading.reason
+
+    def is_right(self, text: str | None) -> bool:
+        return self.is_command and words_of(text or "") == words_of(self.said)
 
     @property
     def reading(self) -> Reading:
@@ -63,16 +98,21 @@ def read_joined(
 ) -> list[Trial]:
     """The reader finds the speech itself, under its hands-free rules. A clip may be of any length.
 
-    With push-to-talk, the button is held for each clip that has a text.
+    Speech ends with its clip, as when `run` is given that file, but a wake phrase and a cooldown
+    hold into the next. With push-to-talk, the button is held for each clip that has a text.
     """
     trials: list[Trial] = []
     starts: list[float] = []
     events: list[Event] = []
     unreported: list[Unreported] = []
-    latest = reader.controller.pipeline.unreported
+    pipeline = reader.controller.pipeline
+    latest = pipeline.unreported
     reader.reset()
+    latest.clear()
     with closing(Player(fps, rotate)) as player:
         for trial in _trials(reader, clips):
+            if trials and not player.follows_on(trial.clip):
+                events += pipeline.cut().events
             starts.append(starts[-1] + trials[-1].seconds if trials else 0.0)
             trials.append(trial)
             if reader.push_to_talk and trial.clip.text:
@@ -108,13 +148,13 @@ def decide(trial: Trial, threshold: float) -> Trial:
 
 def _trials(reader: LipReader, clips: Iterable[Clip]) -> Iterator[Trial]:
     """Each row is read in its own context, if it names one and the commands have any."""
-    profiles = [profile.contents() for profile in reader.profiles]
-    wake, usual = reader.controller.wake, reader.context
+    labels, usual = Labels(reader), reader.context
     try:
         for clip in clips:
             if reader.controller.contexts:
                 reader.context = clip.context or usual
-            yield Trial(clip, command_of(clip.text, profiles, wake, reader.context))
+            said = labels.command(clip.text, reader.context)
+            yield Trial(clip, said, has_wake=labels.has_wake(clip.text))
     finally:
         reader.context = usual
 

@@ -26,23 +26,14 @@ class Point:
 
 def point(trials: Sequence[Trial], sensitivity: float, threshold: float | None = None) -> Point:
     """With no threshold, the trials count as they were read."""
-    commands = misses = wrong = false = 0
-    seconds = 0.0
-    for trial in trials:
-        readings = (trial if threshold is None else decide(trial, threshold)).readings
-        texts = [words_of(each.text) for each in readings if each.text]
-        if said := words_of(trial.said):
-            caught = said in texts
-            commands, misses, wrong = (
-                commands + 1,
-                misses + (not caught),
-                wrong + len(texts) - caught,
-            )
-        else:
-            false, seconds = false + len(texts), seconds + trial.seconds
-    hours = seconds / 3600
+    judged = trials if threshold is None else [decide(trial, threshold) for trial in trials]
+    commands = [trial for trial in judged if trial.is_command]
+    others = [trial for trial in judged if not trial.is_command]
+    misses = sum(not trial.obeyed for trial in commands)
+    wrong, false = (sum(len(trial.unwanted) for trial in each) for each in (commands, others))
+    hours = sum(trial.seconds for trial in others) / 3600
     rates = (false / hours, _at_most(false) / hours) if hours else (None, None)
-    return Point(sensitivity, commands, misses, wrong, false, hours, *rates)
+    return Point(sensitivity, len(commands), misses, wrong, false, hours, *rates)
 
 
 def _at_most(count: int) -> float:
