@@ -72,3 +72,15 @@ def test_an_edit_with_one_bad_field_changes_nothing(editor):
     with pytest.raises(LipedgeError, match="intent"):
         apply(editor, commands.EditPhrase, phrase=1, text="it hurts", intent="no spaces")
     assert editor.profile.contents() == before
+
+
+def test_a_deleted_take_returns_with_its_speaker(editor):
+    take = editor.add_take(PAIN, crops(5), "Ben")
+    for kind, fields in [
+        (commands.RemoveTake, {"take": take}),
+        (commands.RemovePhrase, {"phrase": editor.profile.phrase(PAIN).id}),
+    ]:
+        change = apply(editor, kind, **fields).change
+        assert editor.profile.contents().speakers == []
+        apply(editor, commands.Undo, change=change)
+        assert editor.take(take).speaker == "Ben"

@@ -4,7 +4,9 @@ import shutil
 
 from playwright.sync_api import expect
 
-from lipedge.profiles import Profile, list_profiles, profile_path, rows
+from lipedge.control.commands import SetContext
+from lipedge.profiles import Profile, apply_set, list_profiles, profile_path, rows
+from lipedge.profiles.command_set import parse_set
 from lipedge.recognisers.phrases import reading
 from tests.outputs.web.phone import takes
 from tests.rig import PHRASES, Rig
@@ -282,3 +284,35 @@ def test_near_misses_bring_an_offer_to_top_up(phone, taught, monkeypatch):
         phone.hold("Hold to record", "Say it now", rig.camera, PHRASES[2])
         until(lambda: takes(taught)[PHRASES[2]] == 4)
         expect(phone.page.locator("#top-up")).to_be_hidden()
+
+
+def test_a_command_sets_missing_parts_are_recorded_and_its_contexts_chosen(phone, taught):
+    page, context = phone.page, phone.page.get_by_label("Context")
+    taught.add_phrase("left the set")
+    commands = f"""commands = [
+        {{ say = "{PHRASES[0]}" }},
+        {{ say = "{PHRASES[2]}", contexts = ["music"] }},
+        {{ say = "(answer | pick up)", contexts = ["ringing"] }},
+    ]"""
+    with Rig(profile=taught) as rig:
+        phone.open(rig.url)
+        expect(context).to_be_hidden()
+        apply_set("anna", parse_set(commands))
+        expect(context.locator("option")).to_have_text(["None", "music", "ringing"])
+        rig.camera.say(PHRASES[2])
+        expect(page.locator(".why")).to_contain_text(f'"{PHRASES[2]}" is not active now')
+        context.select_option("music")
+        phone.round_trip()
+        assert rig.utter(PHRASES[2]).text == PHRASES[2]
+        rig.controller.send(SetContext(name="ringing"))
+        expect(context).to_have_value("ringing")
+        context.select_option("None")
+        until(lambda: rig.controller.context is None)
+
+        phone.tap("Teach", "link")
+        expect(phone.card("left the set")).to_contain_text("not in use")
+        phone.tap("Record 2 phrases")
+        for phrase in taught.contents().missing():
+            expect(page.locator("#recorder-title")).to_have_text(phrase.text)
+            phone.tap("Skip")
+        expect(page.locator("#recorder-count")).to_have_text("Phrase 1 of 2 · Round 2 of 3")

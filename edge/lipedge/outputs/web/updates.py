@@ -112,6 +112,8 @@ class Updates:
             "ignored": status.ignored,
             "question": status.question and asdict(status.question),
             "learns": status.learns,
+            "context": status.context,
+            "contexts": status.contexts,
             "outage": outage,
             "pressed_by": [page for page in status.pressed_by if isinstance(page, str)],
             "take": take and {"page": str(take.owner), "phase": take.phase, "count": take.count},

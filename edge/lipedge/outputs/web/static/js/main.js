@@ -10,6 +10,7 @@ import "./watch.js";
 import "./people.js";
 import "./seat.js";
 import "./read/listening.js";
+import "./read/context.js";
 import "./read/stage.js";
 import "./read/board.js";
 import "./read/history.js";

@@ -8,6 +8,7 @@ const EVERYDAY_REASONS = {
   too_close: "Two of your phrases look alike. Say it again, or tap the right one.",
   not_a_command: "That looked like ordinary talk. Say it again, or tap it.",
   value_alone: "That is only a part of a longer phrase. Say all of it.",
+  inactive: "That phrase is not in use just now. Tap it to say it.",
   several_faces: "Someone else in view may have said that.",
 };
 

@@ -15,7 +15,8 @@ const isUntaught = () =>
   device.book && device.books.every(({ phrases }) => phrases.every(({ takes }) => !takes.length));
 
 function startTeaching() {
-  if (device.book.phrases.length > 1) recordMissing(device.book.phrases);
+  const { phrases, wake } = device.book;
+  if (phrases.some(({ id, needed }) => needed && id !== wake)) recordMissing(phrases);
   else openAdd();
 }
 
