@@ -1,7 +1,4 @@
-"""Profiles with patterns, and utterances to put to them, as mouth crops.
-
-The development cases use no clip of a `test` split, and other words than the reported ones.
-"""
+"""Profiles with patterns, and utterances to put to them, as mouth crops."""
 
 import itertools
 from contextlib import closing
@@ -10,8 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from lipedge.crops.activity import RATE
-from lipedge.crops.features import CROP, TRACKED_CROP, FeatureExtractor, stacked
-from lipedge.crops.segmenter import segment_clip
+from lipedge.crops.features import CROP, TRACKED_CROP, stacked
 from lipedge.demo import DrawnSpeaker
 from lipedge.engines import engine_loader
 from lipedge.files.clips import Clip, read_clips
@@ -32,37 +28,6 @@ DRAWN = {
     "/ bob, laura, michael, the garage, steve",
     "navigate to {place}": "work, school, the airport, the station, the gym, london, paris, "
     "the beach, the hospital, rome / berlin, the shop, the museum, oxford, the park",
-}
-DRAWN_TO_DEVELOP = {
-    "turn the volume to {level}": "one, two, three, four, five, six, seven, eight, nine, forty "
-    "/ zero, eleven, fourteen, fifty, forty two, sixty, max",
-    "ring {person}": "tom, emma, lucy, john, maria, paul, my sister, my brother, david, kate "
-    "/ tim, sam, mary, my mother, lisa, frank, pam",
-    "play {music} please": "jazz, rock, pop, blues, the news, radio one, radio two, opera, soul, "
-    "folk / rap, metal, radio four, the weather, salsa, funk, punk",
-}
-DRAWN_SHORT = {
-    "open {thing}": "the door, the boot, the roof, the map, mail, music, the gate, the window "
-    "/ the box, the room, maps, the blind, photos",
-    "fan {speed}": "on, off, up, down, low, high, auto, maximum / out, half, slow, minimum, full",
-    "wake me at {hour}": "six, seven, eight, nine, ten, six thirty, seven thirty, noon "
-    "/ five, eight thirty, six fifteen, eleven, two, four",
-}
-DRAWN_MORE = {
-    "move the seat to {position}": "thirty one, thirty two, thirty three, thirty four, forty, "
-    "forty one, sixty, seventy, eighty, ninety / thirty five, thirty nine, forty six, fifty, eight",
-    "text {friend}": "bill, george, helen, mark, nina, oscar, rita, victor, uncle joe, mia "
-    "/ ben, henry, martin, olga, uncle sam, ruth",
-    "drive to {town}": "home, bristol, leeds, the bank, the pool, the market, york, dover, "
-    "the library, milan / bath, the bar, the port, new york, munich",
-}
-DRAWN_MIXED = {
-    "show me {view}": "traffic, fuel, battery, messages, the route, parking, the time, cameras, "
-    "speed, contacts / tyres, range, the road, pressure, calendar",
-    "switch {room} off": "kitchen, bedroom, bathroom, garden, hall, cellar, porch, attic, study "
-    "/ garage, living room, stairs, loft, bed",
-    "colour {shade}": "red, green, blue, white, yellow, purple, orange, pink, warm white, "
-    "dark blue / black, brown, grey, cold white, light blue, violet",
 }
 
 
@@ -155,14 +120,6 @@ def miracl(split, **options):
         yield word_pairs(speaker, [c for c in clips if c.speaker == speaker], seed, **options)
 
 
-def with_strangers(cases, count=12):
-    """Adds to each case some of the next speaker's utterances, which are no commands."""
-    for case, other in zip(cases, [*cases[1:], cases[0]], strict=True):
-        for _, parts, crops in other.said[:count]:
-            case.said.append(("another person", [f"their {part}" for part in parts], crops))
-    return cases
-
-
 def grid_words(clips, takes=5):
     """Each word's first takes, as spans of clips. Under three frames are too few to teach."""
     words = {}
@@ -184,53 +141,10 @@ def grid_train():
     return [clips[index] for index in np.random.default_rng(0).permutation(len(clips))]
 
 
-def grid_to_develop(count=60):
-    clips, crops = grid_train(), cropper("track")
-    words = grid_words(clips)
-    used = {clip: crops(clip) for clip in {span[0] for spans in words.values() for span in spans}}
-    case = Case("grid", tracked=True, slots=grid_slots(clips))
-    case.patterns = [GRID_PATTERN]
-    for word, spans in words.items():
-        for clip, start, end in spans:
-            if len(used[clip]) < 2.9 * RATE:  # Its first frames are blank, so the times are off.
-                continue
-            first, stop = (int(np.ceil(time * RATE - 1e-6)) for time in (start, end))
-            case.takes.append((word, used[clip][first:stop]))
-    unused = [clip for clip in clips if clip not in used][:count]
-    case.said = [("breath", clip.text.split(), crops(clip)) for clip in unused]
-    return case
-
-
 def stop_navigation_alone(case):
     """The same with nothing taught but the two words."""
     takes = [take for take in case.takes if take[0] in ("stop", "navigation")]
     return replace(case, takes=takes, slots={}, patterns=["stop navigation"])
-
-
-def other_days(speaker, taught, seed, count=30):
-    """Two Italian phrases in a row, from sittings that were not taught."""
-    clips = [clip for clip in read_clips(DATA / "italian/clips.csv") if clip.speaker == speaker]
-    random, crops = np.random.default_rng(seed), cropper("full")
-    texts = sorted({clip.text for clip in clips}, key=lambda text: (len(text), text))[:10]
-    case = Case(f"days {speaker}", tracked=False, patterns=["{first} {second}"])
-    values = list(map(str, random.permutation(texts)[:8]))
-    case.slots = {"first": values, "second": values}
-    later = {}
-    for clip in (clip for clip in clips if clip.text in texts):
-        if int(clip.take) not in taught:
-            later.setdefault(clip.text, []).append(speech_of(crops(clip)))
-        elif clip.text in case.slots["first"]:
-            case.takes.append((clip.text, crops(clip)))
-    for _, how in zip(range(count), itertools.cycle(JOINS)):
-        parts = list(map(str, random.choice(texts, 2, replace=False)))
-        takes = [later[text][random.integers(len(later[text]))] for text in parts]
-        case.said.append((how, parts, joined(takes, how)))
-    return case
-
-
-def speech_of(crops):
-    with closing(FeatureExtractor(engine_loader("cpu", 1))) as extractor:
-        return crops[segment_clip([extractor.clip(crops)]).speech.span]
 
 
 def stop_navigation(takes, taught=(1, 2, 3)):
@@ -245,21 +159,6 @@ def stop_navigation(takes, taught=(1, 2, 3)):
         elif clip.text not in words and int(clip.take) in takes:
             case.said.append(("breath", clip.text.split(), crops(clip)))
     return case
-
-
-def development_cases():
-    for seed, patterns in enumerate((DRAWN_TO_DEVELOP, DRAWN_SHORT, DRAWN_MIXED), start=11):
-        yield drawn(patterns, seed)
-    yield drawn(DRAWN_MORE, 14, tracked=True)
-    yield from with_strangers(list(miracl("train", count=40)))
-    yield from miracl("train", count=12, taught=3, takes=5)
-    yield from miracl("train", count=12, taught=6, takes=1)
-    for taught in ((1, 2, 3), (3, 4, 5)):
-        yield (case := stop_navigation(range(1, 6), taught))
-        yield stop_navigation_alone(case)
-    yield from (other_days("p04", (4, 5, 6), 1), other_days("p04", (1, 2, 3), 2))
-    yield other_days("p03", (1, 2, 3), 3, count=15)
-    yield grid_to_develop(40)
 
 
 def teach(case, profile):

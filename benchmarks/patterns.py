@@ -35,7 +35,7 @@ def reader_of(case):
 
 def read(reader, crops):
     samples = [Sample(crop.astype(np.float32), n / RATE) for n, crop in enumerate(crops)]
-    return reader.controller.pipeline.recogniser.read([samples])
+    return reader.controller.pipeline.recogniser.read([samples]).reading()
 
 
 def tally(case, counts):
@@ -99,7 +99,7 @@ def stop():
 def pairs():
     for taught in (10, 8):
         counts = {}
-        for case in cases.with_strangers(list(cases.miracl("test", taught=taught))):
+        for case in cases.miracl("test", taught=taught):
             tally(case, counts)
         show(f"miracl test speakers, two words in a row, {taught} of ten taught", counts)
 

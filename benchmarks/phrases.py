@@ -1,27 +1,45 @@
-"""How well taught phrases are read, through the public API and with the default settings.
+"""How well taught phrases are read, for people who are in no fit.
 
-Unless a line says otherwise, every other phrase is taught from three takes, all phrases are read,
-and then the halves are swapped. `--develop` leaves out the clips of the `test` split.
+    python -m benchmarks.phrases [--only PART...] [--develop]
+
+The settings are the defaults, but for `--mouth full` on the corpora that show no face. Unless a
+line says otherwise, every other phrase is taught, all are read, and then the halves are swapped.
+`--develop` reads the people of the fit instead, and is for choosing settings.
 """
 
 import argparse
 import dataclasses
-from contextlib import contextmanager
+from collections import Counter, defaultdict
+from contextlib import ExitStack
 
 import cv2
+import numpy as np
 
-from lipedge import LipReader, open_source
-from lipedge.core.errors import TakeError
+from benchmarks.phrase_trials import (
+    clips_of,
+    corpus,
+    crops_of,
+    frames_of,
+    halves,
+    mouth_of,
+    only,
+    read,
+    reader_of,
+    report,
+    share,
+    speakers,
+    teach,
+)
+from lipedge import LipReader, Profile
 from lipedge.demo import DrawnSpeaker
 from lipedge.demo.lesson import teach_drawn
-from lipedge.files.clips import read_clips
 from lipedge.tools.evaluation.few_takes import scratch_profile
-from lipedge.tools.evaluation.trials import read_each, read_joined
-from lipedge.tools.evaluation.triggers import point
+from lipedge.tools.evaluation.trials import read_joined
 from tests.footage import DATA
+from tests.mishaps import slipped
 from tests.shade import Shade
 
-ONE_DAY, MIXED_DAYS = ((4, 5, 6), (1, 2, 3)), ((1, 2, 3), (4, 5, 6, 7))
+FIRST, LATER = (1, 2, 3), range(6, 11)
 OPPOSITES = {
     "turn the light on": "turn the light off",
     "unlock the doors": "lock the doors",
@@ -36,169 +54,191 @@ OPPOSITES = {
 }
 
 
-def clips_of(corpus, develop, speaker=None):
-    clips = read_clips(DATA / corpus / "clips.csv")
-    return [
-        c for c in clips if speaker in (None, c.speaker) and not (develop and c.split == "test")
+def shaded(mouth_width):
+    def change(frames, _):
+        rate = (len(frames) - 1) / (frames[-1].time - frames[0].time)
+        pictures = Shade().over([frame.pixels for frame in frames], mouth_width, rate=rate)
+        return [dataclasses.replace(f, pixels=p) for f, p in zip(frames, pictures, strict=True)]
+
+    return change
+
+
+def slip(*how):
+    return lambda frames, seed: [
+        dataclasses.replace(frame, pixels=slipped(frame.pixels, seed, *how)) for frame in frames
     ]
 
 
-def takes(clips, numbers):
-    return [clip for clip in clips if int(clip.take) in numbers]
+def dropping(frames, seed):
+    rng = np.random.default_rng(seed)
+    return [frame for frame in frames if rng.random() > 0.06]
 
 
-@contextmanager
-def taught(clips, mouth="full"):
-    with scratch_profile() as profile, LipReader(profile=profile, mouth=mouth) as reader:
-        for clip in clips:
-            try:
-                reader.teach(clip.text, clip.path)
-            except TakeError as error:
-                print(f"not taught: {error}")
-        yield reader
+def in_halves(title, name, people, taught, said, *, day="now", changes=None):
+    results, forecasts = defaultdict(list), []
+    for speaker in people:
+        clips = clips_of(name, speaker, said)
+        for texts in halves(name):
+            with reader_of(only(clips_of(name, speaker, taught), texts), mouth_of(name)) as reader:
+                forecasts.append(getattr(reader.review().forecast, day))
+                results[title] += read(reader, clips, texts)
+                results["  addressed"] += read(reader, clips, texts, addressed=True)
+                for label, change in (changes or {}).items():
+                    results[f"  {label}"] += read(reader, clips, texts, change)
+    for label, found in results.items():
+        report(label, found, forecasts if label == title else ())
 
 
-def halves(clips, teach, mouth="full"):
-    """For each speaker and each half of their phrases: a reader, and that speaker's clips."""
-    for speaker in sorted({clip.speaker for clip in clips}):
-        own = [clip for clip in clips if clip.speaker == speaker]
-        texts = sorted({clip.text for clip in own})
-        for half in (texts[::2], texts[1::2]):
-            with taught([c for c in takes(own, teach) if c.text in half], mouth) as reader:
-                yield reader, own
+def one_phrase(title, name, people, taught, said):
+    results = []
+    for speaker in people:
+        for text in sorted({clip.text for clip in corpus(name)}):
+            with reader_of(only(clips_of(name, speaker, taught), [text]), "full") as reader:
+                results += read(reader, clips_of(name, speaker, said), [text])
+    report(title, results)
 
 
-def report(name, trials, forecasts=()):
-    commands = [trial for trial in trials if trial.said]
-    best = sum(trial.reading.best == trial.said for trial in commands)
-    obeyed = sum(trial.reading.text == trial.said for trial in commands)
-    wrong = sum(trial.reading.text not in (None, trial.said) for trial in trials)
-    line = f"{name}: obeyed {obeyed / len(commands):.1%} of {len(commands)}"
-    line += (
-        f", wrong {wrong / len(trials):.1%} of {len(trials)}, best guess {best / len(commands):.1%}"
-    )
-    if untaught := [trial.reading.text is not None for trial in trials if not trial.said]:
-        line += f", untaught obeyed {sum(untaught) / len(untaught):.1%}"
-    if forecasts:
-        line += f", forecast {sum(forecasts) / len(forecasts):.0%}"
-    print(line, flush=True)
+def days(develop):
+    who = "p03" if develop else "p04"
+    in_halves(f"{who}, one day taught", "italian", [who], (4, 5, 6), FIRST, day="another_day")
+    changes = {"6% of frames dropped": dropping}
+    in_halves(f"{who}, mixed days", "italian", [who], FIRST, range(4, 8), changes=changes)
+    with reader_of(only(clips_of("italian", who, FIRST), halves("italian")[0]), "full") as reader:
+        trials = read_joined(reader, clips_of("italian", who, range(4, 8)))
+    texts = [(t.said, [each.text for each in t.readings if each.text]) for t in trials]
+    obeyed = [said in found for said, found in texts if said]
+    false = sum(len(found) for _, found in texts) - sum(obeyed)
+    print(f"  ten taught, as one stream: obeyed {sum(obeyed)} of {len(obeyed)}, {false} false")
+    one_phrase(f"{who}, one sentence taught", "italian", [who], (4, 5, 6), (7, 3))
+    with reader_of([], "full") as reader:
+        for clip in clips_of("italian", who, FIRST):
+            crops = crops_of(clip, "full")  # with 8 crops of stillness on either side
+            reader.add_take(clip.text, crops[: 8 + round(0.7 * (len(crops) - 16))])
+        said = clips_of("italian", who, range(4, 8))
+        report(f"{who}, whole sentences against their first 70%", read(reader, said, []))
 
 
-def report_stream(name, trials):
-    found = point(trials, 0.5)
-    caught = (
-        f"obeyed {found.commands - found.misses} of {found.commands}, " if found.commands else ""
-    )
-    print(
-        f"{name}: {caught}{found.wrong + found.false_triggers} false or doubled; "
-        f"{60 * found.hours:.1f} minutes of other talk, {found.per_hour:.1f} false an hour",
-        flush=True,
-    )
+def moods(develop):
+    people, changes = speakers("moods", fitted=develop), {"under moving shade": shaded(50)}
+    in_halves("moods", "moods", people, FIRST, (4, 5, 6), changes=changes)
 
 
-def report_fired(name, fired):
-    print(f"{name}: fired {sum(fired)} of {len(fired)} ({sum(fired) / len(fired):.1%})", flush=True)
+def words(develop):
+    people = speakers("miracl", fitted=develop)
+    changes = {
+        "under moving shade": shaded(90),
+        "camera slipped by 15°": slip(15, 9, 1.12),
+        "camera slipped by 20°": slip(20, 12, 1.15),
+    }
+    in_halves("words, three takes", "miracl", people, FIRST, LATER, changes=changes)
+    in_halves("words, one take", "miracl", people, (2,), (8, 9, 10))
+    one_phrase("one word taught", "miracl", people, FIRST, (8, 9, 10))
 
 
-def shaded(reader, trial, mouth_width):
-    with open_source(trial.clip.path) as source:
-        frames = list(source)
-    rate = (len(frames) - 1) / (frames[-1].time - frames[0].time)
-    pictures = Shade().over([frame.pixels for frame in frames], mouth_width, rate=rate)
-    changed = (dataclasses.replace(f, pixels=p) for f, p in zip(frames, pictures, strict=True))
-    return dataclasses.replace(trial, readings=[reader.read_frames(changed)])
+def small_face(develop):
+    said, changes = (4, 5) if develop else LATER, {"under moving shade": shaded(40)}
+    in_halves("miracl-face", "miracl-face", ["F01"], FIRST, said, changes=changes)
 
 
-def italian(develop):
-    everyone = clips_of("italian", develop)
-    for speaker, name, (teach, read), day in (
-        ("p04", "one day taught and others read", ONE_DAY, "another_day"),
-        ("p04", "mixed days", MIXED_DAYS, "now"),
-        ("p03", "sittings 1 to 3 taught", ((1, 2, 3), (4, 5, 6)), "now"),
-    ):
-        trials, forecasts, streams, shade, strangers = [], [], [], [], []
-        for reader, own in halves([c for c in everyone if c.speaker == speaker], teach):
-            trials += (found := list(read_each(reader, takes(own, read))))
-            forecasts.append(getattr(reader.review().forecast, day))
-            streams += read_joined(reader, takes(own, read))
-            shade += [shaded(reader, trial, 60) for trial in found if speaker == "p03"]
-            texts = {trial.said for trial in found}
-            others = [c for c in takes(everyone, [1]) if c.speaker != speaker and c.text in texts]
-            strangers += [t.reading.text is not None for t in read_each(reader, others)]
-        report(f"{speaker}, {name}", trials, forecasts)
-        report_stream("  as one stream", streams)
-        report_fired("  other people say the taught sentences", strangers)
-        if shade:
-            report("  under bands of shade", shade)
-
-
-def beginnings(develop):
-    """Each phrase is the first 70% of a sentence, and the whole sentence is said."""
-    for speaker, (teach, read) in (("p03", ((1, 2, 3), (4, 5, 6))), ("p04", MIXED_DAYS)):
-        clips = clips_of("italian", develop, speaker)
-        with taught([]) as reader:
-            for clip in takes(clips, teach):
-                crops = reader.take_from(clip.path)  # with 8 crops of stillness on either side
-                reader.add_take(clip.text, crops[: 8 + round(0.7 * (len(crops) - 16))])
-            fired = [reader.read(clip.path).text is not None for clip in takes(clips, read)]
-        report_fired(f"{speaker}, a sentence against its first 70%", fired)
-
-
-def miracl(develop):
-    clips = clips_of("miracl", develop)
-    for count in (3,) if develop else (1, 3, 5):
-        trials, forecasts, shade, strangers = [], [], [], []
-        for reader, own in halves(clips, range(1, count + 1)):
-            trials += (found := list(read_each(reader, takes(own, range(6, 11)))))
-            forecasts.append(reader.review().forecast.now)
-            if count == 3:
-                shade += [shaded(reader, trial, 90) for trial in found]
-                texts = {trial.said for trial in found}
-                others = [c for c in takes(clips, [6]) if c not in own and c.text in texts]
-                strangers += [t.reading.text is not None for t in read_each(reader, others)]
-        report(f"miracl, {count} takes", trials, forecasts)
-        if not develop:
-            report("  its test speakers", [t for t in trials if t.clip.split == "test"])
-        if count == 3:
-            report("  under bands of shade", shade)
-            report_fired("  other people say the taught words", strangers)
-
-
-def miracl_face(develop):
-    trials, forecasts, shade = [], [], []
-    for reader, own in halves(clips_of("miracl-face", develop), (1, 2, 3), "track"):
-        trials += (
-            found := list(read_each(reader, takes(own, (4, 5) if develop else range(6, 11))))
-        )
-        forecasts.append(reader.review().forecast.now)
-        shade += [shaded(reader, trial, 40) for trial in found]
-    report("miracl-face, 3 takes", trials, forecasts)
-    report("  under bands of shade", shade)
-
-
-def grid(develop):
-    """Ten sentences are taught from one take each, and all the others are said as one stream."""
-    clips = clips_of("grid", develop)
-    ten = clips[:: len(clips) // 10][:10]
-    with taught(ten, "track") as reader:
-        report_stream("grid", read_joined(reader, [clip for clip in clips if clip not in ten]))
+def talk(develop):
+    """Against the twenty phrases of `miracl-face`."""
+    clips = [clip for clip in corpus("talk") if clip.split == "train" or not develop]
+    with reader_of(clips_of("miracl-face", "F01", FIRST), "track") as reader:
+        report("talk", read(reader, clips, []))
 
 
 def opposites(_):
     speaker, fired, obeyed = DrawnSpeaker(1), [], []
-    mouth = speaker.mouth_box
     for phrases in (*([phrase] for phrase in OPPOSITES), list(OPPOSITES)[:5], list(OPPOSITES)[5:]):
-        with taught([], mouth) as reader:
+        with reader_of([], speaker.mouth_box) as reader:
             teach_drawn(reader, speaker, phrases)
             for phrase in phrases * 4:
                 obeyed.append(reader.read_frames(speaker.take(phrase)).text == phrase)
                 fired.append(reader.read_frames(speaker.take(OPPOSITES[phrase])).text is not None)
-    report_fired("the drawn speaker, taught phrases", obeyed)
-    report_fired("the drawn speaker, their untaught opposites", fired)
+    print(f"the drawn speaker: obeyed {share(obeyed)}, untaught opposites obeyed {share(fired)}")
+
+
+def answer(reader, clips):
+    """Say each, and answer any question truly."""
+    for clip in clips:
+        reading = reader.read_frames(frames_of(clip), addressed=True)
+        reader.answer(reading.best == clip.text)
+
+
+def before_and_after(title, name, cases):
+    """Each case is what is taught, shared, said with its questions answered, and then read."""
+    before, after = [], []
+    for taught, shared, answered, said in cases:
+        for texts in halves(name):
+            with reader_of(only(taught, texts), mouth_of(name), only(shared, texts)) as reader:
+                before += read(reader, said, texts, addressed=True)
+                answer(reader, only(answered, texts))
+                after += read(reader, said, texts, addressed=True)
+    report(f"{title}, addressed", before)
+    report("  after each was said twice, and its questions answered", after)
+
+
+def others(name, speaker, takes, count):
+    """The takes of people of the fit."""
+    people = [each for each in speakers(name, fitted=True) if each != speaker][:count]
+    return [clip for each in people for clip in clips_of(name, each, takes)]
+
+
+def learning(develop):
+    who = "p03" if develop else "p04"
+    later = [clips_of("italian", who, sittings) for sittings in ((4, 5), (6, 7))]
+    cases = [(clips_of("italian", who, [day]), [], *later) for day in FIRST]
+    before_and_after(f"{who}, one take from another day", "italian", cases)
+    cases = []
+    for who in speakers("miracl", fitted=develop):
+        later = [clips_of("miracl", who, takes) for takes in ((5, 6), (8, 9, 10))]
+        cases.append(([], others("miracl", who, (2,), 7), *later))
+    before_and_after("words, from other people alone", "miracl", cases)
+
+
+def shared(develop):
+    for name, takes, own, said in (
+        ("italian", (1,), None, (1,)),
+        ("moods", (1, 4), 2, (3, 5, 6)),
+        ("miracl", (2,), 2, (8, 9, 10)),
+    ):
+        results, forecasts = defaultdict(list), []
+        for speaker in speakers(name, fitted=develop):
+            clips, pool = clips_of(name, speaker, said), others(name, speaker, takes, 10)
+            mine = clips_of(name, speaker, [own])
+            for texts in halves(name):
+                ways = {f"{name}, from other people alone": ([], pool)}
+                if own:
+                    ways["  with one own take of the first phrase"] = only(mine, texts[:1]), pool
+                    ways["  with one own take of each"] = mine, pool
+                    ways["  those own takes alone"] = mine, []
+                for label, (taught, theirs) in ways.items():
+                    with reader_of(only(taught, texts), mouth_of(name), only(theirs, texts)) as r:
+                        results[label] += read(r, clips, texts)
+                        forecasts += [] if taught else [r.review().forecast.now]
+        for label, found in results.items():
+            report(label, found, () if label.startswith(" ") else forecasts)
+
+
+def two_profiles(develop):
+    people, tally = speakers("miracl", fitted=develop), Counter()
+    for pair in zip(people[::2], people[1::2], strict=False):
+        with ExitStack() as parts:
+            folder = parts.enter_context(scratch_profile()).path.parent
+            profiles = [Profile.open(name, create=True, folder=folder) for name in pair]
+            for profile in profiles:
+                teach(profile, clips_of("miracl", profile.name, FIRST), "full")
+            reader = parts.enter_context(LipReader(profile=profiles, mouth="full"))
+            for clip in (clip for name in pair for clip in clips_of("miracl", name, LATER)):
+                reading = reader.read(clip.path)
+                right = "obeyed" if reading.profile == clip.speaker else "wrong name"
+                tally[{None: "not sure", clip.text: right}.get(reading.text, "wrong command")] += 1
+    print(f"two people's ten words, both active: {dict(tally)}")
 
 
 PARTS = {
-    part.__name__: part for part in (italian, beginnings, miracl, miracl_face, grid, opposites)
+    part.__name__: part
+    for part in (days, moods, words, small_face, talk, opposites, learning, shared, two_profiles)
 }
 
 

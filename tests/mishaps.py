@@ -161,12 +161,12 @@ def grinning(picture, mouth, left, right):
     return cv2.remap(picture, across, down, cv2.INTER_LINEAR)
 
 
-def slipped(picture, seed):
-    """A camera on glasses that has turned by 20°, moved 12 pixels in 140, and zoomed by 15%."""
+def slipped(picture, seed, degrees=20.0, pixels=12, nearer=1.15):
+    """A camera on glasses that has turned, moved by some pixels in 140, and zoomed."""
     rng, (height, width) = np.random.default_rng(seed), picture.shape[:2]
     (turn, zoom), direction = rng.choice((-1, 1), 2), rng.uniform(0, math.tau)
-    matrix = cv2.getRotationMatrix2D((width / 2, height / 2), 20.0 * turn, 1.15**zoom)
-    matrix[:, 2] += 12 / 140 * width * np.array([math.cos(direction), math.sin(direction)])
+    matrix = cv2.getRotationMatrix2D((width / 2, height / 2), degrees * turn, nearer**zoom)
+    matrix[:, 2] += pixels / 140 * width * np.array([math.cos(direction), math.sin(direction)])
     return cv2.warpAffine(picture, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE)
 
 

@@ -299,7 +299,8 @@ def _open_controller(
         recogniser = _open_model_recogniser(model, settings, engine)
     else:
         size, rate = TRACKED_CROP if tracked else CROP, RATE
-        opened = open_profiles(settings.profile)
+        shared = None if settings.shared is None else open_profiles(settings.shared)[0]
+        opened = open_profiles(settings.profile, create=shared is not None)
         embedding = load_embedding(settings.embedding)
         open_extractor = partial(FeatureExtractor, engine, embedding)
         recogniser = PhraseRecogniser(open_extractor(), calibration_of(embedding))
@@ -309,7 +310,7 @@ def _open_controller(
     profiles = None
     if isinstance(recogniser, PhraseRecogniser):
         profiles = ActiveProfiles(
-            opened, recogniser, open_extractor, tracked=tracked, wake=settings.wake
+            opened, recogniser, open_extractor, tracked=tracked, wake=settings.wake, shared=shared
         )
     controller = parts.enter_context(closing(Controller(pipeline, profiles, learns=settings.learn)))
     if profiles:

@@ -18,7 +18,7 @@ from lipedge.core.sensitivity import SENSITIVITY
 from lipedge.engines import engine_name
 from lipedge.models.folder import DEFAULT_EMBEDDING, SHIPPED_MODELS
 from lipedge.pipeline.dialogue import COOLDOWN, LISTEN
-from lipedge.profiles import Profiles, phrase_key
+from lipedge.profiles import Profile, Profiles, phrase_key
 from lipedge.profiles.names import is_path
 from lipedge.recognisers.table import DecoderName
 from lipedge.recognisers.utterance.custom import CustomRecogniser
@@ -105,6 +105,17 @@ class ReaderSettings:
             "NAME|PATH",
             excludes=("model", "recogniser"),
             typed_as=list[str],
+            is_path=is_path,
+        ),
+    ] = None
+    shared: Annotated[
+        Profile | PathLike | None,
+        Option(
+            Topic.READER,
+            "Other people's takes, under each profile's own. With it, a profile may be new.",
+            "NAME|PATH",
+            excludes=("model", "recogniser"),
+            typed_as=str,
             is_path=is_path,
         ),
     ] = None

@@ -2,13 +2,15 @@
 
 import itertools
 import json
+import shutil
 
 import cv2
 import numpy as np
 import pytest
 
 from lipedge import LipReader, Profile, Utterance, open_source
-from lipedge.models.folder import load_model
+from lipedge.files.clips import read_clips
+from lipedge.models.folder import calibration_of, load_embedding, load_model
 from tests.footage import write_video
 
 pytest.importorskip("torch", reason="the train extra is not installed")
@@ -108,3 +110,25 @@ def test_embedding_is_trained_and_reads_a_profile(cli, table, tmp_path):
     with LipReader(profile=profile, mouth="full") as reader:
         assert reader.read(said).confidence != own.confidence
     assert own.best == " ".join(SENTENCES[1])
+
+
+def test_an_encoder_without_a_calibration_opens_and_gets_its_own(cli, data, tmp_path, caplog):
+    shipped, folder = load_embedding("lips"), tmp_path / "released"
+    shutil.copytree(shipped.folder, folder)
+    manifest = json.loads((folder / "manifest.json").read_text())
+    del manifest["calibration"]  # as in a folder of release 0.2
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    assert calibration_of(load_embedding(folder)) == shipped.manifest.calibration
+    assert "lipedge train embedding --calibrate-on" in caplog.text
+
+    clips = read_clips(data / "miracl" / "clips.csv")
+    rows = [c for c in clips if c.speaker in ("F02", "M01") and int(c.take) <= 5]
+    table = tmp_path / "words.csv"
+    lines = (f"{clip.path},{clip.text},{clip.speaker}" for clip in rows)
+    table.write_text("\n".join(["path,text,speaker", *lines]))
+    done = cli("train", "embedding", "-o", folder, "--calibrate-on-mouths", table)
+    assert done.returncode == 0, done.stderr
+    fitted = load_embedding(folder).manifest.calibration
+    assert fitted != shipped.manifest.calibration
+    assert fitted.shortfall < 0 < fitted.lead
+    assert (folder / "encoder.onnx").read_bytes() == (shipped.folder / "encoder.onnx").read_bytes()

@@ -19,7 +19,8 @@ def loader(cache=None, **options):
 def moving_between(path, first, last):
     shifts = np.clip(np.arange(75), first, last)
     stripes = (127 + 100 * np.sin((np.arange(16) + shift) / 2) for shift in shifts)
-    return write_video(path, (np.tile(s[None, :, None], (16, 1, 3)).astype("u1") for s in stripes))
+    frames = (np.tile(s[None, :, None], (16, 1, 3)).astype("u1") for s in stripes)
+    return write_video(path, frames, quality=0)  # Lossy frames would go on changing at rest.
 
 
 def test_speech_is_found_by_motion_when_there_are_no_timings(tmp_path):

@@ -84,10 +84,10 @@ def open_reader(
 
 def require_takes(reader: LipReader) -> None:
     """An empty profile would answer "not sure" to every clip, which hides the mistake."""
-    for profile in reader.profiles:
-        if not profile.knows_a_phrase():
+    for member in reader.controller.profiles.members if reader.controller.profiles else ():
+        if not member.learner.stack.knows_a_phrase():
             raise ProfileError(
-                f"the profile {profile.name} has no phrases yet. Use `lipedge teach`."
+                f"the profile {member.profile.name} has no phrases yet. Use `lipedge teach`."
             )
 
 

@@ -61,7 +61,7 @@ def command(*, config: Config = None, settings: Settings) -> None:
             page = open_page(settings, controller, frames, speech=speech)
             outputs.append(parts.enter_context(page))
         for member in controller.profiles.members if controller.profiles else ():
-            if not member.profile.knows_a_phrase():
+            if not member.learner.stack.knows_a_phrase():
                 name = member.profile.name
                 stderr.print(f"The profile {name} has no phrases yet. Teach some on the page.")
         from_page = isinstance(frames, BrowserSource)
@@ -109,6 +109,8 @@ def _profiles(settings: Settings, *, teachable: bool) -> list[Profile]:
     """With a page to teach it on, a profile may be new. Without, it would read nothing."""
     if settings.model is not None:
         return []
+    if settings.shared is not None:
+        return open_profiles(settings.profile, create=True)
     profiles = open_profiles(settings.profile, create=teachable)
     for profile in profiles:
         if teachable and settings.wake and not profile.phrases():

@@ -19,6 +19,7 @@ from lipedge.profiles import (
     DEFAULT_PROFILE,
     Profile,
     ProfileError,
+    ProfileStack,
     copy_profile,
     delete_profile,
     list_profiles,
@@ -39,9 +40,9 @@ _RECORDING_INTERVAL = 10  # frames between them; no more than the silence that e
 
 
 class ActiveProfile:
-    def __init__(self, profile: Profile, learner: Learner, *, tracked: bool) -> None:
-        self.profile, self.learner, self._tracked = profile, learner, tracked
-        self.editor = ProfileEditor(profile, tracked=tracked)
+    def __init__(self, learner: Learner, *, tracked: bool) -> None:
+        self.profile, self.learner, self._tracked = learner.stack.own, learner, tracked
+        self.editor = ProfileEditor(self.profile, tracked=tracked)
         self.problem: str | None = None  # why its file cannot be read; it holds no path or phrase
 
     def edit(self, command: Edit) -> object:
@@ -58,20 +59,22 @@ class ActiveProfile:
         try:
             for phrase, span in parts:
                 said = crops[span] if len(parts) > 1 else crops
-                self.profile.learn(phrase, said, yes=answered.yes, rate=RATE, tracked=self._tracked)
+                own = self.learner.stack.own_id(phrase)
+                self.profile.learn(own, said, yes=answered.yes, rate=RATE, tracked=self._tracked)
         except ProfileError as error:
             log.warning("nothing was learnt from that answer: %s", error)
 
     def check_file(self) -> None:
         """Update `problem`. A learner that cannot read its file holds no phrases."""
-        try:
-            if not self.learner.latest.contents.phrases:
-                self.profile.contents()
-        except ProfileError:
-            state = "cannot be read" if os.path.lexists(self.profile.path) else "is missing"
-            self.problem = f"the file of the profile {self.profile.name} {state}"
-        else:
-            self.problem = None
+        problem = None
+        for profile in filter(None, (self.learner.stack.shared, self.profile)):
+            try:
+                if not self.learner.latest.contents.phrases:
+                    profile.contents()
+            except ProfileError:
+                state = "cannot be read" if os.path.lexists(profile.path) else "is missing"
+                problem = f"the file of the profile {profile.name} {state}"
+        self.problem = problem
 
 
 class ActiveProfiles:
@@ -89,13 +92,14 @@ class ActiveProfiles:
         *,
         tracked: bool,
         wake: str | None,
+        shared: Profile | None = None,
     ) -> None:
         self.recogniser = recogniser
         self.folder = ProfileFolder(profiles)
         self.wake = wake  # as it was named when chosen. None: each profile's own. "": none.
         self.retired: deque[ActiveProfile] = deque()
         self._open_extractor = open_extractor
-        self._tracked = tracked
+        self._tracked, self._shared = tracked, shared
         self.members = self._open(profiles)
 
     @property
@@ -142,7 +146,7 @@ class ActiveProfiles:
     def set_wake(self, text: str) -> None:
         """With "", there is no wake phrase, even if a profile has its own."""
         members = self.members
-        if text and not all(each.profile.phrase_once_called(text).takes for each in members):
+        if text and not all(m.learner.stack.phrase_once_called(text).takes for m in members):
             raise CommandError("record that phrase first, or nothing could wake the reader")
         for member in members:
             member.learner.set_wake(text)
@@ -199,17 +203,18 @@ class ActiveProfiles:
         if len({profile.name for profile in profiles}) < len(profiles):
             raise ProfileError("two of the profiles have one name. Rename one of them.")
         wake = self.wake
-        for profile in profiles:
-            if wake and not profile.phrase_once_called(wake).takes:
+        stacks = [ProfileStack(profile, self._shared) for profile in profiles]
+        for stack in stacks:
+            if wake and not stack.phrase_once_called(wake).takes:
                 log.warning(
-                    "the wake phrase has no takes in %s yet, so it cannot wake", profile.name
+                    "the wake phrase has no takes in %s yet, so it cannot wake", stack.own.name
                 )
         with ExitStack() as opened:
             members = []
-            for profile in profiles:
-                learner = Learner(profile, self._open_extractor, tracked=self._tracked, wake=wake)
+            for stack in stacks:
+                learner = Learner(stack, self._open_extractor, tracked=self._tracked, wake=wake)
                 opened.callback(learner.close)
-                members.append(ActiveProfile(profile, learner, tracked=self._tracked))
+                members.append(ActiveProfile(learner, tracked=self._tracked))
             opened.pop_all()
         return tuple(members)
 

@@ -33,7 +33,7 @@ from lipedge.core.sensitivity import threshold_for
 from lipedge.pipeline import dialogue
 from lipedge.pipeline.pipeline import Pipeline, Result
 from lipedge.pipeline.tracking_status import TrackingStatus
-from lipedge.profiles import Profile
+from lipedge.profiles import SHARED_IDS, Profile
 from lipedge.profiles.values import find_context
 from lipedge.recognisers.phrases.index import LearntProfile
 from lipedge.recognisers.phrases.review import Review, review_profile
@@ -408,7 +408,9 @@ class Controller:
                     if not event.text or member.profile.name == event.profile
                 )
                 ids = {
-                    each.text: each.phrases[0] for each in found.guesses if len(each.phrases) == 1
+                    each.text: each.phrases[0]
+                    for each in found.guesses
+                    if len(each.phrases) == 1 and each.phrases[0] < SHARED_IDS
                 }
                 self.history.add(HistoryLine(event, paths, heard.crops, ids, heard.owner))
                 self._near_misses.note(event, found.best, self._learnt)

@@ -9,7 +9,14 @@ from functools import partial
 
 from lipedge.core.errors import EngineError
 from lipedge.crops.features import FeatureExtractor
-from lipedge.profiles import Contents, NotInProfileError, Phrase, Profile, ProfileError
+from lipedge.profiles import (
+    Contents,
+    NotInProfileError,
+    Phrase,
+    Profile,
+    ProfileError,
+    ProfileStack,
+)
 from lipedge.recognisers.phrases.index import IndexBuilder, LearntProfile, PhraseIndex
 
 log = logging.getLogger(__name__)
@@ -23,15 +30,15 @@ class Learner:
 
     def __init__(
         self,
-        profile: Profile,
+        stack: ProfileStack,
         open_extractor: Callable[[], FeatureExtractor],
         *,
         tracked: bool | None = None,
         wake: str | None = None,
     ) -> None:
-        self.profile = profile
+        self.stack, self._name = stack, stack.own.name
         self._extractor = open_extractor()
-        self._builder = IndexBuilder(self._extractor, profile)
+        self._builder = IndexBuilder(self._extractor, stack)
         self._closed = False
         self._worker = ThreadPoolExecutor(1, "lipedge-learner")
         self._tracked = tracked
@@ -43,7 +50,7 @@ class Learner:
         self._building: Future[None] | None = None
         self._built = Contents(), PhraseIndex()
         self._warned: set[str] = set()
-        self.latest = LearntProfile(profile.name, wake=self._find_wake())
+        self.latest = LearntProfile(self._name, wake=self._find_wake())
 
     def poll(self) -> None:
         """Publish any change of names or intents now, and start on any change of takes."""
@@ -52,10 +59,10 @@ class Learner:
                 raise EngineError("the reader is closed")
             if self._building is not None and self._building.done():
                 self._building.result()
-            if (revision := self.profile.revision()) == self._revision:
+            if (revision := self.stack.revision()) == self._revision:
                 return
             try:
-                self._contents, self._revision = self.profile.contents(), revision
+                self._contents, self._revision = self.stack.contents(), revision
             except ProfileError as error:
                 self._give_up(error)
                 return
@@ -87,7 +94,7 @@ class Learner:
         if self._wake_text is None:
             return self._contents.phrases.get(self._contents.wake or 0)
         with suppress(ProfileError):
-            phrase = self.profile.phrase_once_called(self._wake_text)
+            phrase = self.stack.phrase_once_called(self._wake_text)
             self._wake_text = phrase.text  # It is followed through each renaming.
             return phrase
         return None
@@ -103,15 +110,15 @@ class Learner:
 
     def _prepare(self, contents: Contents) -> None:
         """The index can be read already. This spares its first answers some work."""
-        if (matcher := self._built[1].matcher) is not None:
-            with suppress(CancelledError):
+        with suppress(CancelledError):
+            for matcher in self._built[1].matchers:
                 for phrase in matcher.takes:
                     self._check_wanted(contents)
                     matcher.templates(phrase)
 
     def _build(self, contents: Contents) -> None:
         try:
-            index = self._builder.build(contents.takes, partial(self._check_wanted, contents))
+            index = self._builder.build(contents, partial(self._check_wanted, contents))
         except CancelledError:
             return
         except ProfileError as error:
@@ -120,9 +127,9 @@ class Learner:
                     self._revision = self._wanted = None
                 else:
                     self._give_up(error)
-                    self._revision = self.profile.revision()
+                    self._revision = self.stack.revision()
             return
-        if contents.takes and {take.tracked for take in contents.takes} == {not self._tracked}:
+        if {take.tracked for take in contents.takes or contents.shared} == {not self._tracked}:
             self._warn_of_mouth()
         with self._lock:
             self._built = contents, index
@@ -141,13 +148,12 @@ class Learner:
         indexed = index.matcher.takes.keys() if index.matcher else set()
         taught = frozenset(indexed & {phrase for _, _, phrase in now & _takes(then)})
         current = now == _takes(then)
-        name = self.profile.name
-        self.latest = LearntProfile(name, self._contents, index, taught, current, wake)
+        self.latest = LearntProfile(self._name, self._contents, index, taught, current, wake)
 
     def _warn_of_mouth(self) -> None:
         if self._tracked is not None:
             mouth = "full, or its box" if self._tracked else "track"
-            self._warn(f"{self.profile.name} was taught with another --mouth. Try --mouth {mouth}.")
+            self._warn(f"{self._name} was taught with another --mouth. Try --mouth {mouth}.")
 
     def _warn(self, message: str) -> None:
         if message not in self._warned:
@@ -156,10 +162,11 @@ class Learner:
 
 
 def learn_now(profile: Profile, open_extractor: Callable[[], FeatureExtractor]) -> LearntProfile:
-    with closing(Learner(profile, open_extractor)) as learner:
+    with closing(Learner(ProfileStack(profile), open_extractor)) as learner:
         return learner.wait()
 
 
 def _takes(contents: Contents) -> set[tuple[int, str, int | None]]:
     """All that an index depends on."""
-    return {(take.id, take.digest, take.phrase) for take in contents.takes}
+    takes = contents.takes + contents.learnt + contents.shared
+    return {(take.id, take.digest, take.phrase) for take in takes}

@@ -78,7 +78,10 @@ class Speakers:
         best = _among_profiles(found, own)
         owner = max(own, key=own.__getitem__, default=None)
         may_command = leads.get(best.profile, leads[None]) >= _CLEARLY
-        familiar = may_command and owner == best.profile and own.get(owner or "", -1) >= SAME_FACE
+        # A lone profile with no takes of its own, over a shared one, is the first speaker's.
+        unclaimed = len(self.profiles) == 1 and self.profiles[0].index.appearances == []
+        alike = unclaimed or own.get(owner or "", -1) >= SAME_FACE
+        familiar = may_command and owner == best.profile and alike
         times = spoken.start, spoken.end
         heard = Heard(best, *times, face, spoken.speech_before, may_command=may_command)
         return replace(heard, crops=spoken.crops, owner=owner, familiar=familiar)

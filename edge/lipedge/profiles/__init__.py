@@ -25,11 +25,13 @@ from lipedge.profiles.names import (
 )
 from lipedge.profiles.patterns import FixedPart, Pattern, SlotPart, SlotValue
 from lipedge.profiles.profile import Profile, Profiles, open_profiles
+from lipedge.profiles.stack import SHARED_IDS, ProfileStack
 from lipedge.profiles.undo import Change
 from lipedge.profiles.values import Phrase, PhraseRef, Take, is_pattern, phrase_key, phrase_text
 
 __all__ = [
     "DEFAULT_PROFILE",
+    "SHARED_IDS",
     "Change",
     "CommandSet",
     "CommandSetError",
@@ -43,6 +45,7 @@ __all__ = [
     "PhraseRef",
     "Profile",
     "ProfileError",
+    "ProfileStack",
     "Profiles",
     "SlotPart",
     "SlotValue",

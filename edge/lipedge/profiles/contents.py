@@ -17,6 +17,7 @@ class Contents:
     learnt: tuple[Take, ...] = ()  # from answers to questions, oldest first
     wake: int | None = None  # the id of the profile's own wake phrase
     language: str | None = None  # of its command set
+    shared: tuple[Take, ...] = ()  # other people's, with the ids of these phrases
 
     @property
     def contexts(self) -> list[str]:
@@ -36,7 +37,7 @@ class Contents:
 
     def missing(self, speaker: str | None = None) -> list[Phrase]:
         """The needed phrases that have no take, or none by this speaker."""
-        takes = self.takes if speaker is None else self.takes_by(speaker)
+        takes = self.takes + self.shared if speaker is None else self.takes_by(speaker)
         recorded = {take.phrase for take in takes}
         return [phrase for phrase in self.needed() if phrase.id not in recorded]
 

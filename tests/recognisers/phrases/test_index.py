@@ -11,7 +11,7 @@ from lipedge.demo import DrawnSpeaker
 from lipedge.demo.lesson import teach_drawn
 from lipedge.engines import engine_loader
 from lipedge.models.folder import load_embedding
-from lipedge.profiles import delete_profile
+from lipedge.profiles import ProfileStack, delete_profile
 from lipedge.profiles.cache import caches_folder
 from lipedge.recognisers.phrases import matcher
 from lipedge.recognisers.phrases.index import IndexBuilder
@@ -41,7 +41,7 @@ def extractor():
 
 
 def build(extractor, profile):
-    return IndexBuilder(extractor, profile).build(profile.takes())
+    return IndexBuilder(extractor, ProfileStack(profile)).build(profile.contents())
 
 
 def points(index):
@@ -93,14 +93,14 @@ def test_cache_loses_what_the_profile_loses(extractor, profile):
 
 def test_in_a_large_profile_one_more_take_changes_only_its_phrase(extractor, profile, monkeypatch):
     monkeypatch.setattr(matcher, "_SPACE_TAKES", 2 * len(PHRASES))
-    builder, takes = IndexBuilder(extractor, profile), profile.takes()
-    models = [builder.build(takes).matcher.templates(phrase) for phrase in IDS]
+    builder, takes = IndexBuilder(extractor, ProfileStack(profile)), profile.takes()
+    models = [builder.build(profile.contents()).matcher.templates(phrase) for phrase in IDS]
     own = next(take for take in takes if take.text == PHRASES[0])
     profile.add_take(
         PHRASES[0], profile.crops(own.id)[::2].repeat(3, axis=0), rate=25, tracked=False
     )
     monkeypatch.setattr("lipedge.recognisers.phrases.index._FACES", len(takes))
-    after = builder.build(profile.takes()).matcher
+    after = builder.build(profile.contents()).matcher
     same = [after.templates(phrase) is model for phrase, model in zip(IDS, models, strict=True)]
     assert same == [False, True, True, True]
 

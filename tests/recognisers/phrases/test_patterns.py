@@ -206,3 +206,37 @@ def test_a_command_names_the_profile_that_has_it(taught, tmp_path):
         (None, "anna"),
         ("call sophie", "anna"),
     ]
+
+
+def test_values_that_look_the_same_are_too_close_and_warned_of(own_reader):
+    for seed, name in enumerate(("polly", "molly"), start=40):
+        teach(own_reader, name, seed=seed)
+    own_reader.profile.add_values("name", ["polly", "molly"])
+    assert [set(pair) for pair in own_reader.review().alike] == [{"polly", "molly"}]
+    for seed in range(4):
+        found = own_reader.read_frames(speaker(seed).take("call polly"))
+        assert (found.text, found.reason) == (None, "too_close")
+        assert {found.best, found.rival} == {"call polly", "call molly"}
+
+
+@pytest.mark.parametrize(
+    "talk",
+    [
+        "i said i would call oliver in the morning",
+        "we could play jazz please if you like",
+        "they call it a lovely part of the world",
+        "what shall we have for dinner tonight",
+    ],
+)
+def test_talk_neither_fires_a_pattern_nor_asks_for_a_value(reader, talk):
+    (found,) = hear(reader, talk)
+    assert (found.text, found.missing_slot) == (None, None)
+
+
+def test_a_command_waits_while_a_longer_one_can_follow(own_reader):
+    teach(own_reader, "at home", seed=42)
+    own_reader.profile.add_pattern("set temperature to {number} at home")
+    shorter = "set temperature to sixteen"
+    for pause in (0.3, 0.7):
+        assert commands(hear(own_reader, shorter, "at home", pause=pause)) == [f"{shorter} at home"]
+    assert commands(hear(own_reader, shorter, 2.0)) == [shorter]

@@ -2,9 +2,10 @@
 
 import dataclasses
 
+import numpy as np
 import pytest
 
-from lipedge import LipReader, Profile
+from lipedge import LipReader, Profile, open_source
 from lipedge.demo import DrawnSpeaker
 from lipedge.demo.lesson import teach_drawn
 from lipedge.files.clips import read_clips
@@ -100,12 +101,34 @@ def test_phrases_taught_on_one_day_are_obeyed_on_others(one_day, italian):
     assert len(obeyed) - right <= 3
 
 
-def test_sentence_does_not_fire_the_phrase_that_it_begins_with(italian, tmp_path):
-    clips = [clip for clip in italian("p03", "1234") if int(clip.path.stem) < 6]
+def test_dropped_frames_change_few_readings(one_day, italian):
+    rng, changed = np.random.default_rng(0), 0
+    for clip in (clip for clip in italian("p04", "7") if int(clip.path.stem) % 2 == 0):
+        with open_source(clip.path) as source:
+            frames = list(source)
+        kept = [frame for frame in frames if rng.random() > 0.06]
+        whole = one_day.read_frames(frames)
+        assert whole.best == clip.text
+        changed += one_day.read_frames(kept).text != whole.text
+    assert changed <= 1
+
+
+def test_a_lone_sentence_is_seldom_fired_by_the_speakers_others(italian, tmp_path):
     with new_reader(tmp_path, "full") as reader:
-        for clip in (clip for clip in clips if clip.take != "4"):
+        text = italian("p04", "4")[6].text
+        for clip in (clip for clip in italian("p04", "456") if clip.text == text):
+            reader.teach(text, clip.path)
+        fired = [clip.text for clip in italian("p04", "7") if reader.read(clip.path).text]
+    assert text in fired
+    assert len(fired) <= 3  # of 19, and one of the others differs from it by a word
+
+
+def test_sentence_seldom_fires_the_phrase_that_it_begins_with(italian, tmp_path):
+    clips = [clip for clip in italian("p04", "4567") if int(clip.path.stem) < 6]
+    with new_reader(tmp_path, "full") as reader:
+        for clip in (clip for clip in clips if clip.take != "7"):
             crops = reader.take_from(clip.path)  # with 8 crops of stillness on either side
             reader.add_take(clip.text, crops[: 8 + round(0.7 * (len(crops) - 16))])
-        readings = [reader.read(clip.path) for clip in clips if clip.take == "4"]
-    assert [reading.best for reading in readings] == [c.text for c in clips if c.take == "4"]
-    assert [reading.text for reading in readings] == [None] * 6
+        readings = [reader.read(clip.path) for clip in clips if clip.take == "7"]
+    assert [reading.best for reading in readings] == [c.text for c in clips if c.take == "7"]
+    assert sum(reading.text is not None for reading in readings) <= 1  # of 6

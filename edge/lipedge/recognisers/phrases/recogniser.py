@@ -13,10 +13,9 @@ from lipedge.crops.resample import Sample
 from lipedge.crops.segmenter import END_SILENCE, MAX_UTTERANCE, Segment, Segmenter
 from lipedge.models.folder import Calibration
 from lipedge.recognisers.base import Incomplete, Recognition, Spoken
-from lipedge.recognisers.phrases.comparison import Comparison
 from lipedge.recognisers.phrases.framing import SAME_FACE
 from lipedge.recognisers.phrases.index import LearntProfile, PhraseIndex
-from lipedge.recognisers.phrases.reading import CommandReader
+from lipedge.recognisers.phrases.layers import LayeredReader
 from lipedge.recognisers.phrases.utterance import UtteranceFeatures, describe
 from lipedge.recognisers.segments import SegmentRecogniser
 
@@ -63,16 +62,13 @@ class PhraseRecogniser(SegmentRecogniser):
         readers, recognitions = {}, []
         for learnt in self.profiles:
             index, found = learnt.index, Recognition(refusal="no_phrases")
-            if index.matcher is not None:
+            if index.matchers:
                 if index.reference is None:
                     features = as_seen = as_seen or describe(self.extractor, steps, speech)
                 else:
                     features = describe(self.extractor, steps, speech, index.reference)
-                comparison, first = (
-                    Comparison(index.matcher, features),
-                    min(speech.span.start, _MARGIN),
-                )
-                readers[learnt.name] = CommandReader(learnt, comparison, self.calibration, first)
+                first = min(speech.span.start, _MARGIN)
+                readers[learnt.name] = LayeredReader(learnt, features, self.calibration, first)
                 found = readers[learnt.name].read()
                 found = replace(found, hindrance=_hindrance(index, features, steps, speech))
             recognitions.append(replace(found, profile=learnt.name))

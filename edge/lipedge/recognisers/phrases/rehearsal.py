@@ -1,6 +1,6 @@
 """Reads a profile's own takes, each as if it had not been taught, to see how its phrases will do.
 
-`python -m benchmarks.forecast` checks the forecasts, and with `--fit` prints new coefficients.
+`python -m benchmarks.forecast` fits the forecast's coefficients.
 """
 
 import math
@@ -47,13 +47,27 @@ class Forecast:
     another_day: float
 
 
-def rehearse(
-    matcher: Matcher, phrase: int, take: UtteranceFeatures, calibration: Calibration
+def rehearse(matcher: Matcher, count: int, calibration: Calibration) -> dict[int, list[Rehearsal]]:
+    """Each phrase's newest takes. A named speaker's are read without anything that they taught."""
+    left_out: dict[object, list[tuple[int, UtteranceFeatures]]] = {}
+    for phrase, takes in matcher.takes.items():
+        for take in takes[-count:]:
+            left_out.setdefault(take.speaker or take, []).append((phrase, take))
+    found: dict[int, list[Rehearsal]] = {phrase: [] for phrase in matcher.takes}
+    for said in left_out.values():
+        others = matcher.without(said[0][1])
+        for phrase, take in said:
+            found[phrase].append(_rehearsal(others, phrase, take, calibration))
+    return found
+
+
+def _rehearsal(
+    others: Matcher | None, phrase: int, take: UtteranceFeatures, calibration: Calibration
 ) -> Rehearsal:
     def judged(score: MatchScore) -> Hypothesis:
         return Hypothesis("", evidence_of([score], calibration), limit_of(score)[0])
 
-    if (others := matcher.without(take)) is None:
+    if others is None:
         return Rehearsal(phrase, take, None, None, None)
     comparison = Comparison(others, take)
     best, *_ = ranked = comparison.rank()
@@ -79,7 +93,10 @@ def signs(rehearsals: Sequence[Rehearsal]) -> tuple[float, float, float]:
 
 
 def forecast(rehearsals: Sequence[Rehearsal], threshold: float, *, has_twin: bool) -> Forecast:
-    """For one phrase."""
+    """For one phrase. If several people taught it, for a person who taught nothing."""
+    if rehearsals[0].take.speaker:
+        share = fmean(bool(r.own and r.own.confidence() >= threshold) for r in rehearsals)
+        return Forecast(share, share)
     days = (NOW, ANOTHER_DAY) if rehearsals[0].own else (ONE_TAKE_NOW, ONE_TAKE_ANOTHER_DAY)
     odds = np.array(days) @ signs(rehearsals) - _THRESHOLD_EFFECT * _log_odds(threshold)
     # Twins are too rare among the fitted phrases for the fit to know how seldom they are obeyed.

@@ -66,15 +66,12 @@ def review_profile(
     bad = [BadTake(take.id, texts[take.phrase or 0], "shows no movement") for take in still]
     if (matcher := index.matcher) is None:
         return Review(warnings=_warnings([], [], bad), bad_takes=bad)
-    count = max(_MOST_REHEARSALS // len(matcher.takes), 1)
-    rehearsals = {
-        phrase: [rehearse(matcher, phrase, take, calibration) for take in takes[-count:]]
-        for phrase, takes in matcher.takes.items()
-    }
+    rehearsals = rehearse(matcher, max(_MOST_REHEARSALS // len(matcher.takes), 1), calibration)
     ids = {(take.phrase, features): take.id for take, features in index.takes.items()}
     for each, reason in _strays(rehearsals, texts):
-        bad.append(BadTake(ids[each.phrase, each.take], texts[each.phrase], reason))
-    for negative in matcher.negatives:
+        if number := ids.get((each.phrase, each.take)):  # A shared take is not this person's.
+            bad.append(BadTake(number, texts[each.phrase], reason))
+    for negative in (each for each in matcher.negatives if (None, each) in ids):
         # An opposite is meant to look like its phrase, so it is bad only if it mostly stops it.
         phrase = Comparison(matcher, negative).rank()[0].phrase
         if 2 * sum(r.stopped_by == NOT_A_COMMAND for r in rehearsals[phrase]) > len(
