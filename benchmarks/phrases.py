@@ -9,8 +9,9 @@ line says otherwise, every other phrase is taught, all are read, and then the ha
 
 import argparse
 import dataclasses
+import itertools
 from collections import Counter, defaultdict
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import cv2
 import numpy as np
@@ -31,8 +32,10 @@ from benchmarks.phrase_trials import (
     teach,
 )
 from lipedge import LipReader, Profile
+from lipedge.core.errors import NoFaceError
 from lipedge.demo import DrawnSpeaker
 from lipedge.demo.lesson import teach_drawn
+from lipedge.pipeline.dialogue import Dialogue, WakePhrase
 from lipedge.tools.evaluation.few_takes import scratch_profile
 from lipedge.tools.evaluation.trials import read_joined
 from tests.footage import DATA
@@ -104,10 +107,7 @@ def days(develop):
     changes = {"6% of frames dropped": dropping}
     in_halves(f"{who}, mixed days", "italian", [who], FIRST, range(4, 8), changes=changes)
     with reader_of(only(clips_of("italian", who, FIRST), halves("italian")[0]), "full") as reader:
-        trials = read_joined(reader, clips_of("italian", who, range(4, 8)))
-    texts = [(t.said, [each.text for each in t.readings if each.text]) for t in trials]
-    obeyed = [said in found for said, found in texts if said]
-    false = sum(len(found) for _, found in texts) - sum(obeyed)
+        obeyed, false = obeyed_in_stream(reader, clips_of("italian", who, range(4, 8)))
     print(f"  ten taught, as one stream: obeyed {sum(obeyed)} of {len(obeyed)}, {false} false")
     one_phrase(f"{who}, one sentence taught", "italian", [who], (4, 5, 6), (7, 3))
     with reader_of([], "full") as reader:
@@ -121,6 +121,12 @@ def days(develop):
 def moods(develop):
     people, changes = speakers("moods", fitted=develop), {"under moving shade": shaded(50)}
     in_halves("moods", "moods", people, FIRST, (4, 5, 6), changes=changes)
+    obeyed, false = [], 0
+    for speaker, texts in itertools.product(people, halves("moods")):
+        with reader_of(only(clips_of("moods", speaker, FIRST), texts), "track") as reader:
+            own, others = obeyed_in_stream(reader, clips_of("moods", speaker, (4, 5, 6)))
+        obeyed, false = obeyed + own, false + others
+    print(f"  as one stream: obeyed {sum(obeyed)} of {len(obeyed)}, {false} false")
 
 
 def words(develop):
@@ -145,6 +151,41 @@ def talk(develop):
     clips = [clip for clip in corpus("talk") if clip.split == "train" or not develop]
     with reader_of(clips_of("miracl-face", "F01", FIRST), "track") as reader:
         report("talk", read(reader, clips, []))
+        pipeline, woken = reader.controller.pipeline, Counter()
+        for clip in clips:
+            with suppress(NoFaceError):
+                runs = pipeline.mouths.read_clip(frames_of(clip), clip.path.name)
+                (found,) = pipeline.recogniser.read(runs).recognitions
+                if best := found.best:
+                    wake = WakePhrase(best.text, {found.profile: best.phrases[0]})
+                    woken[best.text] += Dialogue(wake=wake).wakes(found)
+    mean, most = woken.total() / 20 / len(clips), max(woken.values()) / len(clips)
+    print(f"  each phrase as the wake phrase: talk wakes {mean:.1%}, and at most {most:.1%}")
+
+
+def obeyed_in_stream(reader, clips):
+    """For each row that is a command, whether it was obeyed. Then the number of other commands."""
+    texts = [(t.said, [r.text for r in t.readings if r.text]) for t in read_joined(reader, clips)]
+    obeyed = [said in found for said, found in texts if said]
+    return obeyed, sum(len(found) for _, found in texts) - sum(obeyed)
+
+
+def wake(develop):
+    """Each of the three shortest sentences is the wake phrase for one sitting's commands."""
+    who, texts = "p03" if develop else "p04", halves("italian")[0]
+    for title, taught, sittings in (("one day", (4, 5, 6), FIRST), ("mixed", FIRST, (4, 5, 6))):
+        counts, takes = Counter(), only(clips_of("italian", who, taught), texts)
+        for text, sitting in zip(sorted(texts, key=len), sittings, strict=False):
+            said = only(clips_of("italian", who, [sitting]), texts)
+            (call,), commands = only(said, [text]), [clip for clip in said if clip.text != text]
+            for gate, clips in (
+                ({"push_to_talk": True}, commands),
+                ({"wake": text}, [each for clip in commands for each in (call, clip)]),
+            ):
+                with reader_of(takes, "full", **gate) as reader:
+                    counts[next(iter(gate))] += sum(obeyed_in_stream(reader, clips)[0])
+            counts["said"] += len(commands)
+        print(f"{who}, {title}, commands behind a gate: {dict(counts)}", flush=True)
 
 
 def opposites(_):
@@ -238,7 +279,18 @@ def two_profiles(develop):
 
 PARTS = {
     part.__name__: part
-    for part in (days, moods, words, small_face, talk, opposites, learning, shared, two_profiles)
+    for part in (
+        days,
+        moods,
+        words,
+        small_face,
+        talk,
+        wake,
+        opposites,
+        learning,
+        shared,
+        two_profiles,
+    )
 }
 
 

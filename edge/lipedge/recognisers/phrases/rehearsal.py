@@ -20,10 +20,10 @@ from lipedge.recognisers.phrases.utterance import UtteranceFeatures
 
 # The forecast is a logistic function of `signs`, with these coefficients. A phrase's only take has
 # no other to be matched with, so then the second sign is 0.
-NOW = (-3.0, 0.3, 1.3)
-ANOTHER_DAY = (-5.0, 0.2, 1.3)
-ONE_TAKE_NOW = (-3.0, 0.0, 1.2)
-ONE_TAKE_ANOTHER_DAY = (-5.0, 0.0, 1.3)
+NOW = (-2.46, 0.42, 0.85)
+ANOTHER_DAY = (-3.75, 0.18, 1.02)
+ONE_TAKE_NOW = (-2.3, 0.0, 0.91)
+ONE_TAKE_ANOTHER_DAY = (-2.66, 0.0, 0.64)
 
 _LARGEST_ODDS = 6.0
 _THRESHOLD_EFFECT = 0.6  # on the log odds of being obeyed, for each of the threshold's
