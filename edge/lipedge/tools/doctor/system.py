@@ -24,7 +24,14 @@ _FAMILIES = {
         "opencv-contrib-python-headless",
         "opencv-contrib-python",
     ),
-    "ONNX Runtime": ("onnxruntime", "onnxruntime-gpu"),
+    "ONNX Runtime": (
+        "onnxruntime",
+        "onnxruntime-gpu",
+        "onnxruntime-openvino",
+        "onnxruntime-directml",
+        "onnxruntime-webgpu",
+        "onnxruntime-migraphx",
+    ),
 }
 _OLDEST_JETSON_LINUX = (36, 4)  # JetPack 6.1
 _POWER = "power mode"
@@ -53,8 +60,8 @@ def _libraries() -> Iterator[Finding]:
     for needed in map(Requirement, metadata.requires("lipedge") or []):
         if needed.marker and not needed.marker.evaluate({"extra": ""}):
             continue
-        if needed.name == "onnxruntime" and _version("onnxruntime-gpu"):
-            needed = Requirement("onnxruntime>=1.18.1")  # NVIDIA offers only a few releases of it.
+        if needed.name == "onnxruntime" and any(map(_version, _FAMILIES["ONNX Runtime"][1:])):
+            needed = Requirement("onnxruntime>=1.18.1")  # Each of those has only a few releases.
         names = next((f for f in _FAMILIES.values() if needed.name in f), (needed.name,))
         version = next(filter(None, map(_version, names)), None)
         if version is None or not needed.specifier.contains(version, prereleases=True):
