@@ -3,6 +3,8 @@
 Each contender is a process of its own, held to one core, that reads a minute of joined GRID clips
 as fast as it can. Its start-up, which is its CPU time on a video of two frames, is subtracted.
 Decoding alone is the floor. Needs Linux, the `mediapipe` extra, and an idle machine.
+
+`--checkout` adds another version of lipedge. Give a `--profile` that it can open too.
 """
 
 import argparse
@@ -48,13 +50,19 @@ print(found)
 """
 
 
-def commands(video, profile):
-    run = ["-m", "lipedge", "run", video, "--json", "--no-serve"]
+def commands(video, profile, checkouts):
+    python = sys.executable
+    run = [python, "-m", "lipedge", "run", video, "--json", "--no-serve"]
+    ours = {"grid": [*run, "--model", "grid"], "20 taught phrases": [*run, "--profile", profile]}
     return {
-        "mediapipe": ["-c", MEDIAPIPE, video, LANDMARKER],
-        "grid": [*run, "--model", "grid"],
-        "20 taught phrases": [*run, "--profile", profile],
-        "decoding alone": ["-c", DECODE, video],
+        "mediapipe": [python, "-c", MEDIAPIPE, video, LANDMARKER],
+        "decoding alone": [python, "-c", DECODE, video],
+        **ours,
+        **{
+            f"{name} in {checkout}": ["env", f"PYTHONPATH={checkout / 'edge'}", *command]
+            for checkout in checkouts
+            for name, command in ours.items()
+        },
     }
 
 
@@ -66,21 +74,20 @@ def children_seconds():
 def work_in(name, done):
     if done.returncode:
         sys.exit(done.stderr)
-    if name not in TARGETS:
+    if not name.startswith(tuple(TARGETS)):
         return f"{done.stdout.strip()} frames" + (" with a face" if name == "mediapipe" else "")
     events = map(json.loads, done.stdout.splitlines())
     return f"{sum(e['type'] == 'utterance' and bool(e['text']) for e in events)} sentences read"
 
 
-def compare(video, start, profile, rounds):
+def compare(video, start, profile, checkouts, rounds):
     """Print the figures, and return whether the targets are met."""
     keep_to_one_core()
     printed = {}
 
     def work(name, part, command):
         def run(_):
-            arguments = [sys.executable, *map(str, command)]
-            done = subprocess.run(arguments, capture_output=True, text=True)
+            done = subprocess.run(command, capture_output=True, text=True)
             printed[name, part] = work_in(name, done)
 
         return run
@@ -88,17 +95,17 @@ def compare(video, start, profile, rounds):
     works = {
         f"{part}: {name}": work(name, part, command)
         for part, source in {"whole": video, "start-up": start}.items()
-        for name, command in commands(source, profile).items()
+        for name, command in commands(source, profile, checkouts).items()
     }
     timings = time_in_turns(works, rounds, children_seconds)
     seconds = {
         name: np.subtract(timings.seconds[f"whole: {name}"], timings.seconds[f"start-up: {name}"])
-        for name in commands(video, profile)
+        for name in commands(video, profile, checkouts)
     }
     timings, met = replace(timings, seconds=seconds), True
     for name in seconds:
         median, speed_up = timings.latency(name).median, timings.speed_up(name, over="mediapipe")
-        print(f"{name:18} {median:6.2f} s, {speed_up}; {printed[name, 'whole']}")
+        print(f"{name:{max(map(len, seconds))}} {median:6.2f} s, {speed_up}; {printed[name, 'whole']}")
         met &= speed_up.median >= TARGETS.get(name, 0)
     return met
 
@@ -107,6 +114,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--video", type=Path, help="default: 20 GRID test clips, joined")
     parser.add_argument("--profile", type=Path, help="default: 20 GRID sentences of 3 takes")
+    parser.add_argument("--checkout", type=Path, action="append", default=[])
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
     if not LANDMARKER.is_file():
@@ -115,7 +123,7 @@ def main():
         video = arguments.video or write_video(Path(scratch) / "joined.mp4", speech(20))
         start = write_video(Path(scratch) / "start.mp4", itertools.islice(speech(1), 10, 12))
         profile = arguments.profile or teach_sentences(Path(scratch) / "twenty.lipedge", 20)
-        if not compare(video, start, profile, arguments.rounds):
+        if not compare(video, start, profile, arguments.checkout, arguments.rounds):
             sys.exit(f"missed a target: {TARGETS}")
 
 
