@@ -103,9 +103,10 @@ def compare(video, start, profile, checkouts, rounds):
         for name in commands(video, profile, checkouts)
     }
     timings, met = replace(timings, seconds=seconds), True
+    width = max(map(len, seconds))
     for name in seconds:
         median, speed_up = timings.latency(name).median, timings.speed_up(name, over="mediapipe")
-        print(f"{name:{max(map(len, seconds))}} {median:6.2f} s, {speed_up}; {printed[name, 'whole']}")
+        print(f"{name:{width}} {median:6.2f} s, {speed_up}; {printed[name, 'whole']}")
         met &= speed_up.median >= TARGETS.get(name, 0)
     return met
 

@@ -4,6 +4,7 @@ import inspect
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, get_type_hints
@@ -20,7 +21,13 @@ from lipedge.crops.activity import RATE
 from lipedge.crops.features import CROP, TRACKED_CROP, FeatureExtractor
 from lipedge.engines import EngineLoader, engine_loader
 from lipedge.files.text import words_of
-from lipedge.models.folder import Model, calibration_of, load_embedding, load_model
+from lipedge.models.folder import (
+    Model,
+    calibration_of,
+    load_embedding,
+    load_model,
+    shipped_variant,
+)
 from lipedge.pipeline.dialogue import Dialogue, WakePhrase
 from lipedge.pipeline.mouth_stream import MouthStream
 from lipedge.pipeline.pipeline import Pipeline
@@ -66,6 +73,11 @@ class LipReader:
     def __init__(self, **keywords: Any) -> None:
         settings = ReaderSettings(**keywords)
         self.engine = engine_loader(settings.engine, settings.threads)
+        variant = partial(shipped_variant, int8=self.engine.prefers_int8)
+        if settings.model is not None:
+            settings = replace(settings, model=variant(settings.model))
+        elif settings.recogniser is None:
+            settings = replace(settings, embedding=variant(settings.embedding))
         self.model = None if settings.model is None else _load_model(settings.model, settings)
         with ExitStack() as parts:
             self.controller = _open_controller(settings, self.engine, self.model, parts)

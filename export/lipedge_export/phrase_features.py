@@ -1,10 +1,12 @@
-"""Writes the graph that taught phrases are read with: fixed filters, and nothing learnt.
+"""Writes the graphs that taught phrases are read with: fixed filters, and nothing learnt.
 
-After a change, run `python -m lipedge_export.phrase_features` and commit the graph.
+After a change, run `python -m lipedge_export.phrase_features` and commit the graphs.
 
 Every blur, resize and derivative is separable, so each is two small matrix products. The outputs
 add the picture's halves together: speech is symmetric, and side light and noise are not.
 """
+
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -12,31 +14,33 @@ import onnx.parser
 from numpy.typing import NDArray
 
 from lipedge.crops.features import (
+    BLOCK_STEPS,
     CROP,
     DELAY,
     FLOW_GRID,
     FLOW_SIZE,
+    MOTION_GRAPH,
     SHAPE_BINS,
+    SHAPE_GRAPH,
     SHAPE_GRID,
     SHAPE_SIZE,
-    features_graph,
+    WORKING_SIZE,
 )
 from lipedge.crops.window import WINDOW_FRAMES
 from lipedge.tracking.tflite_to_onnx import IR_VERSION, OPSET
 
 Matrix = NDArray[np.float64]
 
-_WORKING_SIZE = (32, 48)
-
-_GRAPH = """
-<ir_version: {ir_version}, opset_import: ["" : {opset}]>
-phrase_features (float[1, {frames}, {height}, {width}] window)
-    => (float[1, {flow}] flow, float[1, {shape}] shape, float[1, 1] activity)
+_MOTION = """
+motion (float[1, {frames}, {height}, {width}] window,
+        float[{working}] picture, float[1, {field}] field)
+    => (float[1, {flow}] flow, float[1, 1] activity,
+        float[{working}] next_picture, float[1, {field}] next_field)
 {{
-    # Three pictures, blended from the window: at one crop, and at those on either side.
+    # The picture one crop after the described one. The last run gave the picture before it.
     rows = Reshape(window, window_rows)
-    blended = MatMul(blend, rows)
-    pictures = Reshape(blended, three_pictures)
+    blended = MatMul(blend_next, rows)
+    pictures = Reshape(blended, crop_pictures)
     narrow = MatMul(pictures, shrink_across)
     small = MatMul(shrink_down, narrow)
 
@@ -54,14 +58,12 @@ phrase_features (float[1, {frames}, {height}, {width}] window)
     contrast = Sqrt(variance)
     even = Div(detail, contrast)
 
-    # Lucas-Kanade flow into that crop and out of it.
+    # Lucas-Kanade flow out of the described crop. The last run gave the flow into it.
     # Each cell solves [xx xy; xy yy] (u, v) = -(xt, yt).
     smooth_rows = MatMul(even, smooth_across)
-    smooth = MatMul(smooth_down, smooth_rows)
-    before = Gather(smooth, first_two)
-    after = Gather(smooth, last_two)
-    both = Add(before, after)
-    dt = Sub(after, before)
+    next_picture = MatMul(smooth_down, smooth_rows)
+    both = Add(picture, next_picture)
+    dt = Sub(next_picture, picture)
     dx = MatMul(both, half_slope_across)
     dy = MatMul(half_slope_down, both)
     left = Concat<axis = 0>(dx, dx, dy, dx, dy)
@@ -83,7 +85,8 @@ phrase_features (float[1, {frames}, {height}, {width}] window)
     v_scaled = Sub(xy_xt, xx_yt)
     v = Div(v_scaled, determinant)
     fields = Concat<axis = 1>(u, v)
-    flows = Reshape(fields, two_rows)
+    next_field = Reshape(fields, one_row)
+    flows = Concat<axis = 0>(field, next_field)
 
     # A shift of the whole picture is the head's or the camera's doing.
     shaken = MatMul(mean_of_two, flows)
@@ -96,20 +99,30 @@ phrase_features (float[1, {frames}, {height}, {width}] window)
     agreed = ReduceSum(agreement)
     positive = Relu(agreed)
     activity = Sqrt(positive)
+}}
+"""
+
+_SHAPE = """
+shape (float[1, {block_frames}, {height}, {width}] window) => (float[{steps}, {shape}] shape)
+{{
+    rows = Reshape(window, block_rows)
+    blended = MatMul(blend_block, rows)
+    pictures = Reshape(blended, crop_pictures)
+    narrow = MatMul(pictures, shrink_across)
+    small = MatMul(shrink_down, narrow)
 
     # Histograms of edge directions, on a logarithmic scale that turns light into an offset.
-    now = Gather(small, middle)
-    brightness = ReduceMean<axes = [1, 2]>(now)
+    brightness = ReduceMean<axes = [1, 2]>(small)
     shadow = Mul(brightness, shadow_share)
     lift = Add(shadow, one)
-    lifted = Add(now, lift)
+    lifted = Add(small, lift)
     logarithm = Log(lifted)
     soft_rows = MatMul(logarithm, soft_across)
     soft = MatMul(soft_down, soft_rows)
     ex = MatMul(soft, slope_across)
     ey = MatMul(slope_down, soft)
-    edges = Concat<axis = 0>(ex, ey)
-    edge_rows = Reshape(edges, two_rows)
+    edges = Concat<axis = 1>(ex, ey)
+    edge_rows = Reshape(edges, two_rows_a_step)
     edge_squares = Mul(edge_rows, edge_rows)
     edge_energy = MatMul(add_two, edge_squares)
     some_energy = Add(edge_energy, tiniest)
@@ -121,46 +134,58 @@ phrase_features (float[1, {frames}, {height}, {width}] window)
     facing4 = Mul(facing2, facing2)
     facing8 = Mul(facing4, facing4)
     votes = Mul(facing8, strength)
-    vote_pictures = Reshape(votes, working_pictures)
-    count_rows = MatMul(vote_pictures, shape_cells_across)
-    counts = MatMul(shape_cells_down, count_rows)
-    strength_picture = Reshape(strength, working_pictures)
+    vote_pictures = Reshape(votes, pictures_a_step)
+    count_rows = MatMul(shape_cells_down, vote_pictures)
+    counts = MatMul(count_rows, shape_cells_across)
+    strength_picture = Reshape(strength, pictures_a_step)
     total_rows = MatMul(strength_picture, shape_blocks_across)
     totals = MatMul(shape_blocks_down, total_rows)
-    mean_total = ReduceMean<axes = [1, 2]>(totals)
+    mean_total = ReduceMean<axes = [2, 3]>(totals)
     least_total = Mul(mean_total, share)
     divisor = Add(totals, least_total)
     shares = Div(counts, divisor)
     roots = Sqrt(shares)
-    root_row = Reshape(roots, one_row)
-    left_half = Gather<axis = 1>(root_row, left_bins)
-    right_half = Gather<axis = 1>(root_row, mirrored_bins)
+    root_rows = Reshape(roots, one_row_a_step)
+    left_half = Gather<axis = 1>(root_rows, left_bins)
+    right_half = Gather<axis = 1>(root_rows, mirrored_bins)
     folded = Add(left_half, right_half)
     shape = Mul(folded, shape_focus)
 }}
 """
 
+_BLOCK_FRAMES = BLOCK_STEPS + WINDOW_FRAMES - 1
 
-def build() -> onnx.ModelProto:
+
+def build() -> dict[Path, onnx.ModelProto]:
+    return {MOTION_GRAPH: _model(_MOTION), SHAPE_GRAPH: _model(_SHAPE)}
+
+
+def _model(graph: str) -> onnx.ModelProto:
     model = onnx.parser.parse_model(
-        _GRAPH.format(
-            ir_version=IR_VERSION,
-            opset=OPSET,
+        f'<ir_version: {IR_VERSION}, opset_import: ["" : {OPSET}]>'
+        + graph.format(
             frames=WINDOW_FRAMES,
+            steps=BLOCK_STEPS,
+            block_frames=_BLOCK_FRAMES,
             height=CROP.height,
             width=CROP.width,
+            working="1, {}, {}".format(*WORKING_SIZE),
+            field=2 * FLOW_SIZE,
             flow=FLOW_SIZE,
             shape=SHAPE_SIZE,
         )
     )
-    for name, values in _filters().items():
-        # Subnormal numbers, as at a Gaussian's far ends, slow a matrix product many times over.
-        kept = np.where(np.abs(values) < 1e-10, 0, values).astype(np.float32)
-        model.graph.initializer.append(onnx.numpy_helper.from_array(kept, name))
-    for name, sizes in _indices().items():
-        model.graph.initializer.append(
-            onnx.numpy_helper.from_array(np.array(sizes, np.int64), name)
-        )
+    # Subnormal numbers, as at a Gaussian's far ends, slow a matrix product many times over.
+    constants = {
+        name: np.where(np.abs(values) < 1e-10, 0, values).astype(np.float32)
+        for name, values in _filters().items()
+    } | {name: np.array(sizes, np.int64) for name, sizes in _indices().items()}
+    used = {name for node in model.graph.node for name in node.input}
+    model.graph.initializer.extend(
+        onnx.numpy_helper.from_array(values, name)
+        for name, values in constants.items()
+        if name in used
+    )
     onnx.checker.check_model(model, full_check=True)
     return model
 
@@ -172,13 +197,12 @@ def _indices() -> dict[str, tuple[int, ...]]:
         "left_bins": tuple(bins[..., : SHAPE_GRID[1] // 2].ravel()),
         "mirrored_bins": tuple(mirrored[..., : SHAPE_GRID[1] // 2].ravel()),
         "window_rows": (WINDOW_FRAMES, -1),
-        "three_pictures": (3, CROP.height, CROP.width),
-        "working_pictures": (-1, *_WORKING_SIZE),
-        "first_two": (0, 1),
-        "last_two": (1, 2),
-        "middle": (1,),
+        "block_rows": (_BLOCK_FRAMES, -1),
+        "crop_pictures": (-1, CROP.height, CROP.width),
         "one_row": (1, -1),
-        "two_rows": (2, -1),
+        "one_row_a_step": (BLOCK_STEPS, -1),
+        "two_rows_a_step": (BLOCK_STEPS, 2, -1),
+        "pictures_a_step": (BLOCK_STEPS, -1, *WORKING_SIZE),
     }
 
 
@@ -186,8 +210,9 @@ def _filters() -> dict[str, Matrix | float]:
     centre = WINDOW_FRAMES - 1 - DELAY
     angles = np.arange(SHAPE_BINS) * 2 * np.pi / SHAPE_BINS
     filters: dict[str, Matrix | float] = {
-        "blend": _gaussians(WINDOW_FRAMES, centre + np.array([-1.0, 0.0, 1.0]), 0.6),
-        "damping": np.repeat([1, 0, 1, 0, 0], 2).reshape(-1, 1, 1) * 0.002,
+        "blend_next": _gaussians(WINDOW_FRAMES, np.array([centre + 1.0]), 0.6),
+        "blend_block": _gaussians(_BLOCK_FRAMES, centre + np.arange(BLOCK_STEPS, dtype=float), 0.6),
+        "damping": np.array([1, 0, 1, 0, 0]).reshape(-1, 1, 1) * 0.002,
         "directions": np.stack([np.cos(angles), np.sin(angles)], axis=1),
         "add_two": np.ones((1, 2)),
         "mean_of_two": np.ones((1, 2)) / 2,
@@ -201,7 +226,7 @@ def _filters() -> dict[str, Matrix | float]:
         "shape_focus": np.tile(_focus(SHAPE_GRID)[:, : SHAPE_GRID[1] // 2].ravel(), SHAPE_BINS),
     }
     for axis, name in enumerate(("down", "across")):
-        size = _WORKING_SIZE[axis]
+        size = WORKING_SIZE[axis]
         slope = np.asarray(np.gradient(np.eye(size), axis=0))
         one_way = {
             "shrink": _cells((CROP.height, CROP.width)[axis], size, 0.4),
@@ -264,4 +289,5 @@ def _gaussians(length: int, centres: Matrix, spread: float) -> Matrix:
 
 
 if __name__ == "__main__":
-    onnx.save(build(), features_graph())
+    for path, model in build().items():
+        onnx.save(model, path)

@@ -10,7 +10,7 @@ import cv2
 
 from lipedge.core.events import NO_SPEECH, Reading
 from lipedge.crops.activity import RATE
-from lipedge.crops.features import CROP, FeatureExtractor, features_graph
+from lipedge.crops.features import CROP, FILTER_GRAPHS, FeatureExtractor
 from lipedge.engines import EngineLoader
 from lipedge.models.folder import (
     CARD_FILE,
@@ -135,7 +135,7 @@ class PhraseSubject:
     precision: Precision = "fp32"
 
     def __init__(self, cropper: Cropper) -> None:
-        self.graphs = [features_graph()]
+        self.graphs = list(FILTER_GRAPHS)
         self.drift_targets: Mapping[Precision, float] = {"fp32": FP32_DRIFT_TARGET}
         self._cropper = cropper
 
@@ -148,7 +148,7 @@ class PhraseSubject:
 
             def read(clip: CalibrationClip) -> Reading:
                 for run in filter(None, self._cropper.runs(clip)):
-                    extractor.run(run)
+                    extractor.encoded(extractor.run(run), slice(None))
                 return NO_SPEECH
 
             yield read
@@ -157,4 +157,4 @@ class PhraseSubject:
         return self._cropper.brightness(clip)
 
     def complete(self, folder: Path, precision: Precision) -> None:
-        """The graph stands alone."""
+        """The graphs stand alone."""

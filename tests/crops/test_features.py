@@ -8,16 +8,16 @@ import pytest
 from lipedge.core.errors import ModelError
 from lipedge.crops.activity import STILL
 from lipedge.crops.features import (
+    FILTER_GRAPHS,
     FLOW_GRID,
     FeatureExtractor,
     FeatureStream,
     activity_of,
     conformed,
-    features_graph,
 )
 from lipedge.crops.resample import Sample
 from lipedge.engines import engine_loader
-from lipedge.models.folder import load_embedding
+from lipedge.models.folder import Model, load_embedding, write_manifest
 from lipedge.recognisers.phrases.framing import CropOffset, appearance_of, find_offset
 from lipedge_export.phrase_features import build
 
@@ -46,8 +46,9 @@ def jaw(row):
     return 0.6 * (row > 24)
 
 
-def test_shipped_graph_is_what_its_writer_writes():
-    shipped, built = onnx.load(features_graph()).graph, build().graph
+@pytest.mark.parametrize("graph", FILTER_GRAPHS, ids=lambda graph: graph.name)
+def test_shipped_graph_is_what_its_writer_writes(graph):
+    shipped, built = onnx.load(graph).graph, build()[graph].graph
     assert shipped.node == built.node
     for one, other in zip(shipped.initializer, built.initializer, strict=True):
         np.testing.assert_allclose(*map(onnx.numpy_helper.to_array, (one, other)), atol=1e-6)
@@ -71,12 +72,13 @@ def test_moving_head_noise_and_blank_pictures_are_not_speech(extractor):
 
 
 def test_mirrored_picture_gives_the_same_features(extractor):
-    one, other = (extractor.clip(each)[5] for each in (moving(jaw), moving(jaw)[..., ::-1]))
+    clips = (extractor.clip(each) for each in (moving(jaw), moving(jaw)[..., ::-1]))
+    one, other = (extractor.encoded(each, slice(None))[5] for each in clips)
     assert one.flow == pytest.approx(other.flow, abs=1e-3)
     assert one.shape == pytest.approx(other.shape, abs=1e-3)
 
 
-@pytest.mark.parametrize("frames", [1, 2, 3, 4, 10])
+@pytest.mark.parametrize("frames", [1, 2, 3, 4, 10, 30])
 def test_stream_is_described_as_a_clip_is(extractor, frames):
     crops = moving(jaw, frames)
     stream = FeatureStream(extractor)
@@ -92,13 +94,37 @@ def test_stream_is_described_as_a_clip_is(extractor, frames):
     np.testing.assert_allclose(*learnt, atol=1e-5)
 
 
-def test_encoder_rests_while_the_lips_are_still(extractor):
-    crops = np.concatenate([moving(lambda row: 0.0), moving(jaw)])
+def test_stream_encodes_ahead_only_while_the_lips_move(extractor):
+    crops = np.concatenate([moving(lambda row: 0.0, 30), moving(jaw, 25)])
     stream = FeatureStream(extractor)
     steps = [
         m for i, crop in enumerate(crops) for m in stream.push(Sample(np.float32(crop), i / 25))
     ]
-    assert [step.learnt is None for step in steps[:8] + steps[12:]] == [True] * 8 + [False] * 5
+    assert all(step.learnt is None for step in steps[:24])
+    assert all(step.learnt is not None for step in steps[30:42])
+
+
+def test_step_is_described_alike_wherever_its_block_begins(extractor):
+    one, other = (
+        extractor.encoded(extractor.clip(moving(jaw, 20)), slice(first, 17))[-10:]
+        for first in (0, 5)
+    )
+    for view in ("shape", "learnt"):
+        both = ([getattr(step, view) for step in each] for each in (one, other))
+        np.testing.assert_allclose(*both, atol=1e-4)
+
+
+def test_encoder_of_one_window_at_a_time_gets_each_step_its_own(extractor, tmp_path):
+    graph = """<ir_version: 8, opset_import: ["" : 13]>
+    means (float[1, 8, 48, 72] window) => (float[1, 8] features)
+    { features = ReduceMean<axes = [2, 3], keepdims = 0>(window) }"""
+    onnx.save(onnx.parser.parse_model(graph), tmp_path / "encoder.onnx")
+    manifest = load_embedding("lips").manifest.model_copy(update={"windows": 1, "features": 8})
+    single = FeatureExtractor(engine_loader("cpu"), write_manifest(Model(tmp_path, manifest)))
+    steps = single.clip([np.full((48, 72), 100 + n, np.uint8) for n in range(12)])
+    windows = np.add.outer(range(12), range(-4, 4)).clip(0, 11)
+    found = [step.learnt for step in single.encoded(steps, slice(None))]
+    np.testing.assert_allclose(found, 100 + windows, atol=1e-3)
 
 
 def test_embedding_for_other_crops_is_refused():

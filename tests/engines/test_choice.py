@@ -6,7 +6,7 @@ import pytest
 
 from lipedge.cli.build import command
 from lipedge.core.errors import EngineError
-from lipedge.crops.features import features_graph
+from lipedge.crops.features import MOTION_GRAPH
 from lipedge.engines import engine_loader, engine_name, onnx_runtime
 from lipedge.engines.choice import start_backend, wrapping_engines
 from lipedge.engines.parity import TRIAL_RUNS
@@ -62,7 +62,7 @@ def test_auto_moves_only_the_graph_that_tensorrt_cannot_take(device, graph, capl
     device.fail_next("build_serialized_network")
     inputs = random_inputs(graph)
     assert np.array_equal(load(graph).run(inputs)["y"], 2 * inputs["x"])
-    load(features_graph()).close()
+    load(MOTION_GRAPH).close()
     assert load.name == "tensorrt+cpu"
     assert "Trying the next engine" in caplog.text
 
@@ -182,14 +182,14 @@ def test_engine_that_fails_the_check_of_build_is_not_used(device):
     def build():
         command(tracker=False)
         load = engine_loader("auto")
-        load(features_graph()).close()
+        load(MOTION_GRAPH).close()
         return load.name
 
     device.skew = 1.01
     with pytest.raises(EngineError, match="does not give the CPU's outputs"):
         build()
     named = engine_loader("tensorrt")
-    named(features_graph())
+    named(MOTION_GRAPH)
     assert named.name == "cpu"
     device.skew = 1
     assert build() == "tensorrt"

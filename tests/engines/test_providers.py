@@ -12,7 +12,7 @@ import pytest
 
 from lipedge import LipReader
 from lipedge.core.errors import EngineError
-from lipedge.crops.features import features_graph
+from lipedge.crops.features import FILTER_GRAPHS
 from lipedge.engines import engine_loader, engine_name, providers
 from lipedge.engines.choice import present_providers, start_accelerator
 from lipedge.engines.onnx_runtime import CPU, OnnxRuntimeEngine, import_onnxruntime
@@ -45,7 +45,7 @@ def test_real_clip_is_read_on_graphs_that_pass_the_check(provider, clip):
 
 def test_shipped_graphs_give_the_outputs_of_the_cpu(provider, tracker_models):
     backend, lips = start_accelerator(provider), load_embedding("lips")
-    for graph in (features_graph(), *lips.graphs, *tracker_models.glob("*.onnx")):
+    for graph in (*FILTER_GRAPHS, *lips.graphs, *tracker_models.glob("*.onnx")):
         inputs = random_inputs(graph)
         wanted, found = engine_loader("cpu")(graph).run(inputs), backend(graph).run(inputs)
         assert max(drift(wanted[name], found[name]) for name in wanted) < 1e-3, graph

@@ -3,7 +3,7 @@
 import pytest
 
 from lipedge.core.errors import EngineError
-from lipedge.crops.features import features_graph
+from lipedge.crops.features import FILTER_GRAPHS
 from lipedge.models.folder import load_embedding, load_model
 from tests.builder import really_build
 from tests.graphs import write_graph
@@ -11,8 +11,8 @@ from tests.graphs import write_graph
 
 def test_shipped_graphs_and_the_trackers_are_built(tracker_models):
     shipped = [*load_model("grid").graphs, *load_embedding("lips").graphs]
-    graphs = [features_graph(), *shipped, *tracker_models.glob("*.onnx")]
-    assert len(graphs) == 6
+    graphs = [*FILTER_GRAPHS, *shipped, *tracker_models.glob("*.onnx")]
+    assert len(graphs) == 7
     for graph in graphs:
         assert really_build(graph).plan
 

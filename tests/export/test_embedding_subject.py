@@ -16,9 +16,11 @@ from tests.builder import really_build
 
 # Its features are large, and change completely with the least change of a pixel.
 NOISE = """<ir_version: 8, opset_import: ["" : 17]>
-g (float[1,8,48,72] window) => (float[1,128] features)
-<int64[3] shape = {1, 128, -1}, float gain = {1000}> {
-    rows = Reshape(window, shape)
+g (float[1,15,48,72] window) => (float[8,128] features)
+<int64[3] shape = {8, 128, -1}, int64[1] first = {4}, int64[1] end = {12}, int64[1] axis = {1},
+ float gain = {1000}> {
+    crops = Slice(window, first, end, axis)
+    rows = Reshape(crops, shape)
     means = ReduceMean<axes = [2], keepdims = 0>(rows)
     angles = Mul(means, gain)
     waves = Sin(angles)

@@ -14,7 +14,8 @@ from lipedge.control.learner import learn_now
 from lipedge.core.sensitivity import SENSITIVITY, threshold_for
 from lipedge.crops.features import FeatureExtractor
 from lipedge.engines import engine_loader
-from lipedge.models.folder import DEFAULT_EMBEDDING, calibration_of, load_embedding
+from lipedge.engines.cpu import int8_is_faster
+from lipedge.models.folder import DEFAULT_EMBEDDING, calibration_of, load_embedding, shipped_variant
 from lipedge.profiles import DEFAULT_PROFILE, Contents, DamagedTakeError, Profile
 from lipedge.recognisers.phrases.review import Review, review_profile
 
@@ -30,7 +31,7 @@ def check(
     for take in profile.takes():
         with suppress(DamagedTakeError):  # It is then among the damaged takes.
             profile.crops(take.id)
-    encoder = load_embedding(embedding)
+    encoder = load_embedding(shipped_variant(embedding, int8=int8_is_faster()))
     learnt = learn_now(profile, partial(FeatureExtractor, engine_loader("cpu", 1), encoder))
     review = review_profile(learnt, calibration_of(encoder), threshold_for(sensitivity))
     contents = profile.contents()

@@ -1,11 +1,12 @@
 """Notices a cut in a stream of mouth crops, as where two clips were joined."""
 
+import functools
 from collections import deque
 
 import cv2
 import numpy as np
 
-from lipedge.core.frame import Floats, Pixels
+from lipedge.core.frame import Floats
 
 _RECENT = 4  # crops whose changes say how much is usual
 _OVER_RECENT = 2.0
@@ -25,10 +26,9 @@ class CutDetector:
         self._peaks: deque[float] = deque(maxlen=_RECENT)
         self._cuts_in_a_row = 0
 
-    def push(self, crop: Pixels) -> bool:
+    def push(self, crop: Floats) -> bool:
         """Whether there is a cut between the last crop and this one."""
-        soft = np.asarray(cv2.GaussianBlur(crop.astype(np.float32), (5, 5), 1), np.float32)
-        last, self._last = self._last, soft[::2, ::2]
+        last, self._last = self._last, _levels_and_slopes(crop)
         if last is None:
             return False
         change, peak = _changes(last, self._last)
@@ -46,13 +46,34 @@ class CutDetector:
         return False
 
 
+def _levels_and_slopes(crop: Floats) -> Floats:
+    """3 × pixels of the blurred crop at half its size: levels, slopes across, and slopes down."""
+    down, across = _filters(*crop.shape)
+    pictures: Floats = down @ (crop @ across)
+    return pictures.reshape(3, -1)
+
+
+@functools.cache
+def _filters(height: int, width: int) -> tuple[Floats, Floats]:
+    def level_and_slope(length: int) -> tuple[cv2.typing.MatLike, cv2.typing.MatLike]:
+        soft = cv2.GaussianBlur(np.eye(length, dtype=np.float32), (1, 5), 1)[::2]
+        return soft[1:-1], soft[2:] - soft[:-2]
+
+    (rows, down), (columns, across) = level_and_slope(height), level_and_slope(width)
+    return (
+        np.array([rows, rows, down], np.float32),
+        np.array([columns.T, across.T, columns.T], np.float32),
+    )
+
+
 def _changes(before: Floats, after: Floats) -> tuple[float, float]:
     """What three pixels in four exceed, and one in twenty, with or without the best small shift."""
-    change, middle = (after - before)[1:-1, 1:-1].ravel(), before + after
-    across, down = middle[1:-1, 2:] - middle[1:-1, :-2], middle[2:, 1:-1] - middle[:-2, 1:-1]
-    slopes = np.stack([across.ravel(), down.ravel()])
-    shift = np.linalg.solve(slopes @ slopes.T + np.eye(2), slopes @ change)
-    left = np.minimum(np.abs(change), np.abs(change - shift @ slopes))
-    places = [len(left) // 4, len(left) * 19 // 20]
-    widespread, peak = np.partition(left, places)[places].tolist()
-    return widespread, peak
+    rows = after + before
+    change = np.subtract(after[0], before[0], out=rows[0])
+    (xt, xx, xy), (yt, _, yy) = rows[1:].dot(rows.T).tolist()
+    xx, yy = xx + 1, yy + 1
+    determinant = max(xx * yy - xy * xy, 1)
+    across, down = (yy * xt - xy * yt) / determinant, (xx * yt - xy * xt) / determinant
+    left = np.minimum(np.abs(change), np.abs(np.array([1, -across, -down], np.float32).dot(rows)))
+    left.sort()
+    return left.item(len(left) // 4), left.item(len(left) * 19 // 20)

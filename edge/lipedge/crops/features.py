@@ -3,8 +3,9 @@
 from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Final
 
 import cv2
 import numpy as np
@@ -50,27 +51,31 @@ SHAPE_BINS = 12
 # The graph adds the picture's halves together.
 FLOW_SIZE = FLOW_GRID[0] * FLOW_GRID[1]
 SHAPE_SIZE = SHAPE_BINS * SHAPE_GRID[0] * SHAPE_GRID[1] // 2
+WORKING_SIZE = (32, 48)  # the height and width at which the fixed filters work
+BLOCK_STEPS: Final = 8  # that one run describes, where it need not keep up with every crop
+
+MOTION_GRAPH = Path(__file__).resolve().with_name("motion.onnx")
+SHAPE_GRAPH = MOTION_GRAPH.with_name("shape.onnx")
+FILTER_GRAPHS = (MOTION_GRAPH, SHAPE_GRAPH)
+
+_BEFORE = WINDOW_FRAMES - 1 - DELAY  # crops of a window before the described one
+_MOVING = 3 * STILL  # activity at which a stream's steps are encoded before they are asked for
+_LEAD = 3  # steps before such movement that are encoded with it
 
 
-def features_graph() -> Path:
-    return Path(__file__).resolve().with_name("features.onnx")
-
-
-_MOVING = 3 * STILL  # activity at which the encoder runs as the crops arrive
-_REST_AFTER = 3  # steps with less
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class FrameFeatures:
     """One crop, and what the window around it shows."""
 
     crop: Pixels
+    steadied: Floats  # the crop with any moving light removed
     time: float
     flow: Floats  # how each part of the mouth moves
-    shape: Floats  # which way its edges run
     activity: float  # how much it moves, in 48ths of the crop's width a frame
-    learnt: Floats | None = None  # the encoder's features, unless it was resting
-    unsteady_light: bool = False
+    unsteady_light: bool
+    # Only speech needs these, so `FeatureExtractor.encoded` fills them in.
+    shape: Floats | None = None  # which way the mouth's edges run
+    learnt: Floats | None = None  # the encoder's features
 
 
 def unit(rows: Floats) -> Floats:
@@ -82,19 +87,21 @@ def activity_of(steps: Sequence[FrameFeatures]) -> Floats:
 
 
 class FeatureExtractor:
-    """Holds the two graphs. Without an embedding it can find speech, but not compare it."""
+    """Holds the graphs. Without an embedding it can find speech, but not compare it."""
 
     def __init__(
         self, load: EngineLoader, embedding: Model[EmbeddingManifest] | None = None
     ) -> None:
-        graphs = [features_graph().read_bytes()]
+        graphs = [graph.read_bytes() for graph in FILTER_GRAPHS]
         self.encoder: Engine | None = None
         with ExitStack() as engines:
-            self.filters = engines.enter_context(closing(load(features_graph())))
+            self.motion = engines.enter_context(closing(load(MOTION_GRAPH)))
+            self._shape = engines.enter_context(closing(load(SHAPE_GRAPH)))
             if embedding is not None:
                 _check_crop(embedding)
                 graphs.append(embedding.manifest.sha256[ENCODER_FILE].encode())
                 self.encoder = engines.enter_context(closing(load(embedding.folder / ENCODER_FILE)))
+                self._encoder_steps = embedding.manifest.windows
             self._engines = engines.pop_all()
         self.fingerprint = sha256(b"".join(graphs))  # equal only if the features are
 
@@ -107,20 +114,27 @@ class FeatureExtractor:
         stream = FeatureStream(self, rate, live=False)
         return [step for sample in samples for step in stream.push(sample)] + stream.flush()
 
-    def encoded(self, steps: Sequence[FrameFeatures], span: slice) -> list[FrameFeatures]:
-        """The steps of the span, each with the encoder's features."""
-        found = []
-        for place in range(len(steps))[span]:
-            step = steps[place]
-            if step.learnt is None:
-                around = range(place + DELAY + 1 - WINDOW_FRAMES, place + DELAY + 1)
-                crops = [steps[min(max(each, 0), len(steps) - 1)].crop for each in around]
-                step = replace(step, learnt=self.encode(np.array([crops], np.float32)))
-            found.append(step)
-        return found
+    def encoded(self, steps: Sequence[FrameFeatures], span: slice) -> Sequence[FrameFeatures]:
+        """The steps of the span, each with its shape and the encoder's features."""
+        start, stop, _ = span.indices(len(steps))
+        for first in range(start, stop):
+            if steps[first].shape is None:
+                self._encode_block(steps, first, stop)
+        return steps[span]
 
-    def encode(self, window: Floats) -> Floats | None:
-        return self.encoder.run({"window": window})["features"][0] if self.encoder else None
+    def _encode_block(self, steps: Sequence[FrameFeatures], first: int, stop: int) -> None:
+        places = range(first - _BEFORE, first + BLOCK_STEPS + DELAY)
+        crops = np.array([[steps[min(max(n, 0), len(steps) - 1)].steadied for n in places]])
+        block = steps[first : min(first + BLOCK_STEPS, stop)]
+        for step, shape in zip(block, self._shape.run({"window": crops})["shape"], strict=False):
+            step.shape = shape
+        if self.encoder is None:
+            return
+        for start in range(0, len(block), self._encoder_steps):
+            window = crops[:, start : start + self._encoder_steps + WINDOW_FRAMES - 1]
+            features = self.encoder.run({"window": window})["features"]
+            for step, learnt in zip(block[start:], features, strict=False):
+                step.learnt = learnt
 
     def close(self) -> None:
         self._engines.close()
@@ -141,9 +155,12 @@ class FeatureStream:
         self._window = Window(CROP.height, CROP.width)
         self._light = LightSteadier(FIXED_TOLERANCE)
         self._cuts = CutDetector()
-        self._waiting: deque[tuple[Pixels, float]] = deque()  # crops that are not described yet
-        self._newest: Floats | None = None
-        self._still_steps = _REST_AFTER
+        self._state = {  # of the motion graph. It is filled before the first step is described.
+            "picture": np.zeros((1, *WORKING_SIZE), np.float32),
+            "field": np.zeros((1, 2 * FLOW_SIZE), np.float32),
+        }
+        self._waiting: deque[tuple[Pixels, Floats, float]] = deque()  # crops not described yet
+        self._recent: list[FrameFeatures] = []  # since the last cut, and at most a block's windows
 
     def push(self, sample: Sample) -> list[FrameFeatures]:
         """Return the step `DELAY` crops ago, or at a cut all the steps before it."""
@@ -159,37 +176,46 @@ class FeatureStream:
 
     def flush(self) -> list[FrameFeatures]:
         """Hold the last crop until the graphs have caught up with it."""
-        steps = []
-        if self._newest is not None:
-            for _ in range(DELAY - len(self._waiting)):
-                self._window.push(self._newest)
-            while self._waiting:
-                steps.append(self._describe(self._window.push(self._newest), encode=False))
-        return steps
+        if not self._waiting:
+            return []
+        count, newest = len(self._waiting), self._waiting[-1][1]
+        outputs = [self._move(newest) for _ in range(DELAY)]
+        return [self._describe(each) for each in outputs[-count:]]
 
     def _push(self, levels: Floats, time: float) -> list[FrameFeatures]:
         # Rounded as a stored take is, so that speech is described alike when read and when taught.
-        rounded, steps = np.rint(levels), []
+        rounded, steps = np.rint(levels, dtype=np.float32), []
         crop = rounded.astype(np.uint8)
-        if self._live and self._cuts.push(crop):
+        if self._live and self._cuts.push(rounded):
             steps = self.flush()  # No window may span a cut, or the jump would count as movement.
             self._window.reset()
-        self._waiting.append((crop, time))
-        self._newest = self._light.push(rounded) if self._extractor.encoder else rounded
-        window = self._window.push(self._newest)
+            self._recent.clear()
+        steadied = self._light.push(rounded) if self._extractor.encoder else rounded
+        self._waiting.append((crop, steadied, time))
+        outputs = self._move(steadied)
         if len(self._waiting) > DELAY:
-            steps.append(self._describe(window, encode=self._live))
+            steps.append(self._describe(outputs))
+            if self._live and self._extractor.encoder:
+                self._encode_ahead(steps[-1])
         return steps
 
-    def _describe(self, window: Floats, *, encode: bool) -> FrameFeatures:
-        outputs = self._extractor.filters.run({"window": window})
-        flow, shape, activity = outputs["flow"][0], outputs["shape"][0], outputs["activity"].item()
-        self._still_steps = 0 if activity > _MOVING else self._still_steps + 1
-        unsteady = self._light.unsteady
-        # In moving light the window holds corrected crops, which `encoded` would not have.
-        wanted = unsteady or (encode and self._still_steps < _REST_AFTER)
-        learnt = self._extractor.encode(window) if wanted else None
-        return FrameFeatures(*self._waiting.popleft(), flow, shape, activity, learnt, unsteady)
+    def _move(self, crop: Floats) -> dict[str, Floats]:
+        outputs = self._extractor.motion.run({"window": self._window.push(crop), **self._state})
+        self._state = {"picture": outputs["next_picture"], "field": outputs["next_field"]}
+        return outputs
+
+    def _describe(self, outputs: dict[str, Floats]) -> FrameFeatures:
+        flow, activity = outputs["flow"][0], outputs["activity"].item()
+        return FrameFeatures(*self._waiting.popleft(), flow, activity, self._light.unsteady)
+
+    def _encode_ahead(self, step: FrameFeatures) -> None:
+        """Encode the newest block whose windows are complete, if the lips move at its start."""
+        recent = self._recent = [*self._recent[-(BLOCK_STEPS + WINDOW_FRAMES - 2) :], step]
+        first = len(recent) - DELAY - BLOCK_STEPS
+        if first < 0 or recent[first].shape is not None:
+            return
+        if any(each.activity > _MOVING for each in recent[first : first + _LEAD + 1]):
+            self._extractor.encoded(recent, slice(first, -DELAY))
 
 
 def _check_crop(embedding: Model[EmbeddingManifest]) -> None:

@@ -1,4 +1,4 @@
-"""Keeps TensorRT's plans and kernel timings, and the results of parity checks, between runs."""
+"""Keeps TensorRT's plans and kernel timings, rewritten graphs and parity results between runs."""
 
 import logging
 import os

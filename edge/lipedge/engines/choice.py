@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from lipedge.core.errors import EngineError
-from lipedge.engines.cpu import CpuBackend
+from lipedge.engines.cpu import CpuBackend, int8_is_faster
 from lipedge.engines.engine import Backend, Engine, NotInstalledError
 from lipedge.engines.parity import Accelerator, EngineOnTrial, Verdict, drift_limit
 from lipedge.engines.providers import (
@@ -48,6 +48,11 @@ class ChosenEngine:
     @property
     def detail(self) -> str:
         return "; ".join(backend.detail for backend in self._in_use())
+
+    @property
+    def prefers_int8(self) -> bool:
+        """Whether the choice is ours, and the graphs will run on a CPU that INT8 is faster on."""
+        return self._auto and not self._accelerators and int8_is_faster()
 
     def __call__(self, graph: Path) -> Engine:
         backend, engine = self._load(graph)

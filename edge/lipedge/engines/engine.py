@@ -63,7 +63,7 @@ def checked(outputs: dict[str, Floats], graph: Path) -> dict[str, Floats]:
     """NaN fails every comparison with a threshold, so it could pass for a sure answer."""
     for name, values in outputs.items():
         # NaN fails this too. Minus infinity is let through: it is the logarithm of 0.
-        if not values.max() < math.inf:
+        if not values.item(values.argmax()) < math.inf:  # It finds NaN, and is faster than `max`.
             raise OverflowedError(
                 f"{graph} overflowed: its output {name!r} is not a number. "
                 "If it is an FP16 or INT8 export, use the FP32 model."

@@ -80,6 +80,7 @@ class EmbeddingManifest(BaseManifest):
 
     recipe: Literal["embedding"] = "embedding"
     features: Annotated[int, Field(ge=1, le=65_536)]  # numbers for each window
+    windows: Literal[1, 8] = 1  # that one run describes. Each starts one crop after the last.
     calibration: Calibration | None = None
 
 
@@ -222,6 +223,11 @@ class Model(Generic[_Kind]):
     def graphs(self) -> list[Path]:
         """Its ONNX files, the encoder first."""
         return [self.folder / name for name in self.manifest.graph_files]
+
+
+def shipped_variant(name: str | os.PathLike[str], *, int8: bool) -> str | os.PathLike[str]:
+    """With `int8`, the name of a shipped model's INT8 export. Any other name stays as it is."""
+    return f"{name}-int8" if int8 and name in ("grid", DEFAULT_EMBEDDING) else name
 
 
 def load_model(name: str | os.PathLike[str]) -> Model:

@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from lipedge.cli import app
-from lipedge.models.folder import load_model
+from lipedge.models.folder import load_embedding, load_model
 from lipedge.profiles import Profile
 from lipedge.tools.bench import plan
 from lipedge.tools.bench.page import to_html
@@ -62,7 +62,7 @@ def test_layers_are_in_the_terminal_the_json_and_the_page(plain):
         assert graph.operators[0].ms == max(each.ms for each in graph.operators) > 0
         for shown in (f"flat out: {name}", f"operators of {name}", graph.operators[0].name):
             assert shown in done.stdout and shown in page
-    assert "Conv" in {each.kind for each in run.graphs["encoder.onnx"].operators}
+    assert any("Conv" in each.kind for each in run.graphs["encoder.onnx"].operators)
 
 
 def test_trace_holds_nested_frames_stages_graphs_and_operators(plain):
@@ -148,7 +148,7 @@ def test_compare_gives_one_table_and_one_page_that_name_each_run(plain, reports,
     desktop, fp32, int8 = (line for line in done.stdout.splitlines() if "demo phrases" in line)
     assert desktop.startswith(plain[2].machine.processor)
     assert (len(re.findall(r"\([\d.]+ to [\d.]+\)", desktop)) >= 4, "busy" in desktop) == (1, 0)
-    assert re.match(r"Jetson <Orin>, 15W: demo phrases, FP32, .* \(busy\) +7.25 ", fp32)
+    assert re.match(r"Jetson <Orin>, 15W: demo phrases, \w+, .* \(busy\) +7.25 ", fp32)
     assert "INT8" in int8
     assert "other work took 1.5 cores" in caplog.text
     assert "failed: no GPU" in caplog.text
@@ -204,4 +204,9 @@ def test_profiles_share_one_export_of_the_lip_encoder(clip, monkeypatch):
     assert [(job.name, job.precision) for job in jobs] == [
         (name, precision) for name in "ab" for precision in ("fp32", "fp16")
     ]
-    assert jobs[0].embedding == "lips" != jobs[1].embedding == jobs[3].embedding
+    assert (
+        jobs[0].embedding
+        == str(load_embedding("lips").folder)
+        != jobs[1].embedding
+        == jobs[3].embedding
+    )

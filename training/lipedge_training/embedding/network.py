@@ -73,10 +73,13 @@ class LipEncoder(nn.Module):
         return self.describe(self.front(self.front.shrink(window)))
 
     def describe(self, even: Tensor) -> Tensor:
-        # One picture, and the changes from each crop to the next.
-        channels = torch.cat(
-            [even[:, CENTRE : CENTRE + 1], 3 * (even[:, 1:] - even[:, :-1])], dim=1
-        )
+        """A row for every window of 8 among the pictures. What they share is computed once."""
+        count = int(even.shape[1])
+        pictures = torch.cat([even, 3 * (even[:, 1:] - even[:, :-1])], dim=1)
+        # A window's channels are one picture, and the changes from each crop to the next.
+        first = [CENTRE, *range(count, count + WINDOW_FRAMES - 1)]
+        places = [start + each for start in range(count - WINDOW_FRAMES + 1) for each in first]
+        channels = pictures[:, places].reshape(-1, WINDOW_FRAMES, *SIZE)
         if self.training:
             channels = channels.contiguous(memory_format=torch.channels_last)
         features: Tensor = self.head(self.body(channels))

@@ -14,7 +14,7 @@ from accelerate import Accelerator
 
 from lipedge.core.errors import ModelError
 from lipedge.crops.activity import RATE
-from lipedge.crops.features import CROP, TRACKED_CROP
+from lipedge.crops.features import BLOCK_STEPS, CROP, TRACKED_CROP
 from lipedge.crops.window import WINDOW_FRAMES
 from lipedge.engines import engine_loader
 from lipedge.files.atomic import sha256, write_whole
@@ -82,6 +82,7 @@ def train_embedding(job: EmbeddingJob) -> float | None:
         crop_height=CROP.height,
         rate=RATE,
         features=FEATURES,
+        windows=BLOCK_STEPS,
         sha256={},
         credit=job.credit,
     )
@@ -136,7 +137,7 @@ def balanced(speakers: Sequence[Sequence[Example]]) -> list[Example]:
 
 def write_encoder(encoder: LipEncoder, example: Example, path: Path) -> None:
     """Write the graph, and check that the runtime gives torch's numbers on a real window."""
-    frames = np.arange(WINDOW_FRAMES).clip(max=len(example.crops) - 1)
+    frames = np.arange(BLOCK_STEPS + WINDOW_FRAMES - 1).clip(max=len(example.crops) - 1)
     window = example.crops[None, frames, _MARGIN:-_MARGIN, _MARGIN:-_MARGIN].astype(np.float32)
     write_graph(encoder, {"window": torch.from_numpy(window)}, ["features"], path)
     with closing(engine_loader("cpu")(path)) as engine, torch.no_grad():

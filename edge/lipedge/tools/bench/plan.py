@@ -16,7 +16,13 @@ from lipedge.core.errors import LipedgeError
 from lipedge.demo import DrawnSpeaker
 from lipedge.demo.lesson import PHRASES, teach_drawn
 from lipedge.files.atomic import sha256
-from lipedge.models.folder import DEFAULT_EMBEDDING, Precision, load_embedding, load_model
+from lipedge.models.folder import (
+    DEFAULT_EMBEDDING,
+    Precision,
+    load_any_model,
+    load_embedding,
+    load_model,
+)
 from lipedge.profiles import Profile
 from lipedge.reader import LipReader
 from lipedge.sources import open_source
@@ -118,9 +124,11 @@ def _in_each_precision(
     """An export that fails is a run with an error, so that the others still take place."""
     key, network = ("model", job.model) if job.model else ("embedding", job.embedding)
     assert network is not None
-    for precision in dict.fromkeys(wanted.precisions or [job.precision]):
-        if precision == job.precision:
-            yield job
+    if not wanted.precisions:
+        yield job
+    for precision in dict.fromkeys(wanted.precisions):
+        if precision == job.precision:  # By its name, a shipped model might run in INT8.
+            yield job.model_copy(update={key: str(load_any_model(network).folder)})
             continue
         folder = scratch / f"{sha256(os.fsencode(network))}-{precision}"
         exported = job.model_copy(update={key: str(folder), "precision": precision})

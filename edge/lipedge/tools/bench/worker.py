@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from lipedge.core.errors import LipedgeError
 from lipedge.engines.choice import wrapping_engines
 from lipedge.files.clips import Clip
-from lipedge.models.folder import Precision
+from lipedge.models.folder import DEFAULT_EMBEDDING, Precision, shipped_variant
 from lipedge.reader import LipReader
 from lipedge.sources import DEFAULT_FPS, Source, open_source
 from lipedge.tools.bench import board, passes, trace
@@ -167,7 +167,10 @@ def measure(job: BenchJob) -> Outcome:
         with timer.keeping_inputs():  # After the peak was read, since they take memory.
             one_pass()
         alone, profiled = timer.time_alone(job.repeats), timer.profile() if job.layers else {}
+        network = job.model or job.embedding or DEFAULT_EMBEDDING
+        chose_int8 = shipped_variant(network, int8=reader.engine.prefers_int8) != network
         run = job.run(
+            precision="int8" if chose_int8 else job.precision,
             engine=reader.engine.name,
             engine_detail=reader.engine.detail,
             graphs=timer.graphs(alone, profiled),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from lipedge.core.errors import LipedgeError
-from lipedge.crops.features import features_graph
+from lipedge.crops.features import FeatureExtractor
 from lipedge.engines import engine_loader
 from lipedge.models.folder import DEFAULT_EMBEDDING, load_any_model
 from lipedge.profiles import Profile, list_profiles, profiles_folder
@@ -38,10 +38,10 @@ def _tracker() -> Finding:
 
 def _features() -> Finding:
     try:
-        engine_loader("cpu")(features_graph()).close()
+        FeatureExtractor(engine_loader("cpu")).close()
     except LipedgeError as error:
         return Finding("phrase features", "failed", str(error), _REINSTALL)
-    return Finding("phrase features", "ok", "the graph loads")
+    return Finding("phrase features", "ok", "the graphs load")
 
 
 def _model(name: str) -> Finding:
