@@ -190,3 +190,20 @@ def test_someone_without_the_wake_phrase_is_offered_to_teach_it_behind_the_gate(
         rig.camera.say(wake)
         assert rig.utter(PHRASES[1]).profile == "ben"
         assert [said.text for said in rig.utterances()] == [PHRASES[1]]
+
+
+def test_the_answers_are_never_under_the_talk_button(phone, taught, unsure):
+    page = phone.page
+    taught.add_phrase("hello car")  # so that the offer to teach it takes room too
+    is_on_top = """(button) => {
+      const { x, width, bottom } = button.getBoundingClientRect();
+      return document.elementFromPoint(x + width / 2, bottom - 2) === button;
+    }"""
+    with Rig(profile=taught, wake="hello car") as rig:
+        phone.open(rig.url)
+        rig.controller.send(Hold())
+        assert rig.utter(PHRASES[0]).asks
+        for width, height in ((390, 844), (320, 480), (480, 320)):
+            page.set_viewport_size({"width": width, "height": height})
+            until(lambda: page.get_by_role("button", name="Yes").evaluate(is_on_top))
+            assert page.evaluate("scrollY") == 0

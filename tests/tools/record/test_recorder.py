@@ -82,7 +82,7 @@ def test_redo_replaces_the_clip_only_once_there_is_a_new_one(recorder_for, tmp_p
     recorder.obey(Redo())
     recorder.obey(Press())
     recorder.controller.teaching.end()
-    assert "Keep the key down" in recorder.status()["problem"]
+    assert "Hold the button" in recorder.status()["problem"]
     assert clip.path.read_bytes() == before
     assert say(recorder, seed=1) == text
     assert clip.path.read_bytes() != before

@@ -58,7 +58,7 @@ class ClipCapture:
     def take(self) -> bytes:
         """An MP4 file."""
         if self._writer is None or self._writer.seconds < _SHORTEST:
-            raise TakeError("that was too short. Keep the key down for the whole word")
+            raise TakeError("that was too short. Hold the button for the whole word")
         if self._unseen:
             raise TakeError("the mouth was out of sight")
         self._checker.take()

@@ -3,7 +3,7 @@
 import { icon, make } from "../dom.js";
 import { camera, resumeCamera, startCamera, stopCamera, switchCamera } from "./camera.js";
 
-const INVITATION = "Its pictures go only to the device that serves this page.";
+const INVITATION = "The pictures go only to the device that serves this page.";
 const INSECURE = "A browser gives its camera only to a secure page.";
 
 /** A video that shows what the camera sees, for as long as it is on. */

@@ -25,6 +25,7 @@ const VOICE_ROOM = 0.22; // of the screen's height, so that the phrases to tap s
 const stage = byId("stage");
 const large = byId("large");
 const latest = byId("latest");
+const dock = document.querySelector(".dock");
 const raiseLatest = keepOnTop(latest);
 const listeners = [];
 
@@ -148,7 +149,7 @@ function fit() {
   if (large.open) return fitText(said, () => stage.scrollHeight > stage.clientHeight);
   const top = stage.getBoundingClientRect().top + scrollY;
   const above = said.offsetTop - said.parentElement.firstChild.offsetTop;
-  const room = innerHeight - document.querySelector(".dock").offsetHeight - top - above - 32;
+  const room = innerHeight - dock.offsetHeight - top - above - 32;
   const most = isVoice() ? Math.min(room, VOICE_ROOM * innerHeight * settings.size) : room;
   fitText(said, () => said.offsetHeight > Math.max(most, LEAST_ROOM));
 }
@@ -166,6 +167,11 @@ function showLatest(question, text) {
   fill(latest, question || text ? [question || text] : [], build);
   latest.hidden = !question && !text;
   raiseLatest();
+}
+
+function answersAreUnderDock() {
+  const answers = !large.open && stage.querySelector(".answers");
+  return answers && answers.getBoundingClientRect().bottom > dock.getBoundingClientRect().top;
 }
 
 function settleAround(question) {
@@ -190,7 +196,9 @@ function render() {
   const covered = topSheet() && !large.open;
   if (shown && (inSight || Date.now() - staged.at > LATEST_MS)) staged.seen = true;
   const news = shown && !staged.seen && !covered && (tapped || line.text);
-  showLatest((!inSight || covered) && question, news);
+  const askAtTop = Boolean(question && (!inSight || covered || answersAreUnderDock()));
+  stage.classList.toggle("asked-at-top", askAtTop);
+  showLatest(askAtTop && question, news);
   settleAround(question);
   for (const listener of listeners) listener(partial ? null : line?.id);
   fit();
@@ -229,9 +237,9 @@ large.addEventListener("close", () => {
   render();
 });
 document.addEventListener("visibilitychange", render);
-addEventListener("resize", fit);
-const layout = new ResizeObserver(() => requestAnimationFrame(fit));
-for (const part of [byId("side"), document.querySelector(".dock")]) layout.observe(part);
+addEventListener("resize", render);
+const layout = new ResizeObserver(() => requestAnimationFrame(render));
+for (const part of [byId("side"), dock]) layout.observe(part);
 new IntersectionObserver(
   (changes) => {
     const { isIntersecting, boundingClientRect: box } = changes.at(-1);
