@@ -31,11 +31,12 @@ from lipedge.models.folder import (
 from lipedge.pipeline.dialogue import Dialogue, WakePhrase
 from lipedge.pipeline.mouth_stream import MouthStream
 from lipedge.pipeline.pipeline import Pipeline
-from lipedge.profiles import Profile, Profiles, open_profiles
+from lipedge.profiles import Contents, Profile, Profiles, open_profiles, read_set
+from lipedge.profiles.apply import contents_of
 from lipedge.recognisers.base import Recogniser
 from lipedge.recognisers.phrases.recogniser import PhraseRecogniser
 from lipedge.recognisers.phrases.review import Review
-from lipedge.recognisers.table import open_recogniser
+from lipedge.recognisers.table import open_recogniser, typed_commands
 from lipedge.recognisers.utterance.custom import CustomAdapter, crop_of
 from lipedge.settings import PathLike, ReaderSettings, SettingError
 from lipedge.sources import DEFAULT_FPS, Outage, Source, between, open_clip
@@ -299,7 +300,12 @@ def _open_controller(
     dialogue = Dialogue(
         settings.cooldown, settings.listen, settings.push_to_talk, settings.sensitivity
     )
-    dialogue.wake = None if settings.wake is None else WakePhrase(settings.wake)
+    wake, commands = settings.wake, None
+    if settings.commands is not None:
+        typed = read_set(Path(settings.commands))
+        wake = wake or typed.wake
+        commands = contents_of(replace(typed, wake=wake))
+    dialogue.wake = None if wake is None else WakePhrase(wake)
     mouth, region = parse_mouth(settings.mouth), parse_region(settings.region)
     tracked = mouth == "track"
     recogniser: Recogniser
@@ -308,7 +314,7 @@ def _open_controller(
         recogniser = CustomAdapter(custom, engine)
     elif model is not None:
         size, rate = model.manifest.crop, model.manifest.rate
-        recogniser = _open_model_recogniser(model, settings, engine)
+        recogniser = _open_model_recogniser(model, settings, engine, commands)
     else:
         size, rate = TRACKED_CROP if tracked else CROP, RATE
         shared = None if settings.shared is None else open_profiles(settings.shared)[0]
@@ -325,17 +331,19 @@ def _open_controller(
             opened, recogniser, open_extractor, tracked=tracked, wake=settings.wake, shared=shared
         )
     controller = parts.enter_context(closing(Controller(pipeline, profiles, learns=settings.learn)))
+    controller.model_commands = commands
     if profiles:
         profiles.poll()  # Last, or on one core learning would slow the loading above.
     return controller
 
 
 def _open_model_recogniser(
-    model: Model, settings: ReaderSettings, engine: EngineLoader
+    model: Model, settings: ReaderSettings, engine: EngineLoader, commands: Contents | None
 ) -> Recogniser:
     grammar = settings.grammar if isinstance(settings.grammar, bool) else Path(settings.grammar)
     words = None if settings.words is None else Path(settings.words)
-    return open_recogniser(model, grammar, words, engine, settings.decoder)
+    typed = typed_commands(model, commands, str(settings.commands)) if commands else None
+    return open_recogniser(model, grammar, words, engine, settings.decoder, typed)
 
 
 def _checked_frame(frame: object) -> Frame:

@@ -153,6 +153,17 @@ class ReaderSettings:
             typed_as=Path,
         ),
     ] = True
+    commands: Annotated[
+        PathLike | None,
+        Option(
+            Topic.READER,
+            "Limit a CTC model to this command set, with its intents, slots and wake phrase.",
+            "FILE",
+            needs="model",
+            excludes=("no_grammar", "grammar", "words"),
+            typed_as=Path,
+        ),
+    ] = None
     words: Annotated[
         PathLike | None,
         Option(

@@ -268,7 +268,8 @@ def _warn_of_unknown_texts(
 
 
 def _slots_of(reader: LipReader, labels: Labels, settings: Settings) -> SlotsOf:
-    if reader.model and isinstance(manifest := reader.model.manifest, SentenceManifest):
+    manifest = reader.model and reader.model.manifest
+    if reader.model and isinstance(manifest, SentenceManifest) and not settings.commands:
         grammar = choose_grammar(reader.model, settings.reader_keywords()["grammar"])
         return partial(grammar_slots, grammar=grammar, words=manifest.words)
     return partial(pattern_slots, profiles=labels.profiles)

@@ -33,7 +33,7 @@ from lipedge.core.sensitivity import threshold_for
 from lipedge.pipeline import dialogue
 from lipedge.pipeline.pipeline import Pipeline, Result
 from lipedge.pipeline.tracking_status import TrackingStatus
-from lipedge.profiles import SHARED_IDS, Profile
+from lipedge.profiles import SHARED_IDS, Contents, Profile
 from lipedge.profiles.values import find_context
 from lipedge.recognisers.phrases.index import LearntProfile
 from lipedge.recognisers.phrases.review import Review, review_profile
@@ -98,7 +98,7 @@ class Controller:
         self.paused = False
         self.learns = learns
         self.context: str | None = None
-        self.model_contexts: Sequence[str] = ()  # of the command set that limits a model
+        self.model_commands: Contents | None = None  # the command set that limits a model
         self.disk = ThreadPoolExecutor(1, "lipedge-disk")  # for all that a frame must not wait for
         self.teaching = Teaching(self.disk)
         self.history = History()
@@ -148,10 +148,15 @@ class Controller:
         )
 
     @property
+    def command_sets(self) -> list[Contents]:
+        """Each active profile's commands, or those that a model is limited to."""
+        if self.profiles:
+            return [each.contents for each in self.profiles.learnt]
+        return [self.model_commands] if self.model_commands else []
+
+    @property
     def contexts(self) -> tuple[str, ...]:
-        learnt = self.profiles.learnt if self.profiles else ()
-        named = (name for each in learnt for name in each.contents.contexts)
-        return tuple(sorted({*self.model_contexts, *named}))
+        return tuple(sorted({name for each in self.command_sets for name in each.contexts}))
 
     def set_context(self, name: str | None) -> None:
         """An unknown name still ends the old context, so that its commands are not left active."""

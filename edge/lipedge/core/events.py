@@ -21,6 +21,7 @@ Reason = Literal[
     "missing_slot",
     "value_alone",
     "inactive",
+    "outside_set",
     "unknown_word",
     "low_confidence",
     "too_dark",

@@ -6,6 +6,7 @@ phrases, or a model's labels. A state is the set of positions that the symbols s
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from lipedge.core.errors import GrammarError
 
@@ -46,6 +47,11 @@ class Grammar:
     def positions(self) -> range:
         """In the order in which their parts were made."""
         return range(1, len(self._symbols))
+
+    @cached_property
+    def midway(self) -> State:
+        """The state after some symbols, whichever they were."""
+        return frozenset(self.positions)
 
     def part(self, symbols: Iterable[int]) -> Fragment:
         position = frozenset({len(self._symbols)})

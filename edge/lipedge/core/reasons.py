@@ -40,6 +40,9 @@ EXPLANATIONS: dict[Reason, Explanation] = {
     "inactive": Explanation(
         '"{best}" is not active now.', "Choose a context that has it, or say another command."
     ),
+    "outside_set": Explanation(
+        "That looks like none of the commands.", "Say one of them, with no other words."
+    ),
     "unknown_word": Explanation(
         "That looks like a word that the model does not know.", "Use the model's own words."
     ),

@@ -12,7 +12,7 @@ from lipedge.profiles.command_set import CommandSet, Wording, comparable
 from lipedge.profiles.contents import Contents
 from lipedge.profiles.errors import ProfileError
 from lipedge.profiles.names import NameOrPath, profile_path
-from lipedge.profiles.patterns import FixedPart, Part, Pattern, parts_json, pattern_key
+from lipedge.profiles.patterns import FixedPart, Part, Pattern, SlotValue, parts_json, pattern_key
 from lipedge.profiles.profile import Profile
 from lipedge.profiles.rows import ContextsRow, PatternRow, PhraseRow, ProfileRow, ValueRow
 from lipedge.profiles.tables import Table, Tables
@@ -75,6 +75,20 @@ def set_of(contents: Contents) -> CommandSet:
         None if contents.wake is None else contents.phrases[contents.wake].text,
         contents.language,
     )
+
+
+def contents_of(commands: CommandSet) -> Contents:
+    """For a model, which needs no takes and has no profile's limits. Each wording is a pattern."""
+    slots = {
+        name: tuple(SlotValue(0, words, value) for words, value in values.items())
+        for name, values in commands.slots.items()
+    }
+    patterns = []
+    for number, each in enumerate(commands.wordings, 1):
+        parts = tuple(FixedPart(p, 0) if isinstance(p, str) else p for p in each.pieces)
+        patterns.append(Pattern(number, each.text, parts, each.intent, each.payload, each.contexts))
+    wake = {1: Phrase(commands.wake, None, None, 0, 1, command=False)} if commands.wake else {}
+    return Contents(wake, slots=slots, patterns=tuple(patterns), wake=next(iter(wake), None))
 
 
 def follow(tables: Tables, commands: CommandSet) -> None:

@@ -108,6 +108,11 @@ class Contents:
         return ways.get(len(letters))
 
 
+def command_text(command: Phrase | Pattern, values: Mapping[str, SlotValue]) -> str:
+    words = {key: value.text for key, value in values.items()}
+    return command.filled(words) if isinstance(command, Pattern) else command.text
+
+
 def _letters(text: str) -> str:
     """Without spaces, since some scripts have none between a pattern's parts."""
     return phrase_key(text).replace(" ", "")

@@ -137,7 +137,7 @@ class Bridge:
         status, active = self._controller.status, self._controller.profiles
         if self._discovery_prefix is not None and time.monotonic() >= self._discovery_due:
             self._discovery_due = time.monotonic() + _DISCOVERY_INTERVAL
-            intents = intents_of(each.contents for each in active.learnt) if active else []
+            intents = intents_of(self._controller.command_sets)
             names = active.folder.names() if active else []
             payload = discovery_payload(
                 self._broker.topic, intents, names, status.profiles, status.contexts

@@ -23,7 +23,7 @@ from lipedge.recognisers.base import NOTHING, Hypothesis, Recognition, Spoken
 from lipedge.recognisers.imported.pieces import pieces, quietest
 
 # People's speech has an activity from about 0.05 to 0.2, and a very noisy camera about 0.02.
-_USUAL_ACTIVITY, _LEAST_ACTIVITY = 0.09, 0.03
+USUAL_ACTIVITY, LEAST_ACTIVITY = 0.09, 0.03
 _END_SILENCE = 0.5  # seconds
 
 # In frames, at 25 a second.
@@ -83,7 +83,7 @@ class _CaptionListener:
         self._transcriber = transcriber
         self._rate = transcriber.manifest.rate
         self._motion = FeatureStream(extractor, self._rate)
-        self._segmenter = Segmenter[FrameFeatures](_END_SILENCE, _USUAL_ACTIVITY)
+        self._segmenter = Segmenter[FrameFeatures](_END_SILENCE, USUAL_ACTIVITY)
         self._waiting: deque[Work[Spoken | None]] = deque()
         self._frames: list[_Frame] = []  # that no caption has taken yet
         self._before: deque[Floats | None] = deque([None] * REACH, REACH)  # the crops before them
@@ -199,7 +199,7 @@ def _activity(frames: Sequence[_Frame]) -> Floats:
 def _speech(activity: Floats) -> Speech | None:
     """None for a still mouth, of which the network would make up a sentence."""
     speech = find_speech(activity)
-    return speech if speech is not None and speech.level >= _LEAST_ACTIVITY else None
+    return speech if speech is not None and speech.level >= LEAST_ACTIVITY else None
 
 
 def _doubt_edges(words: Sequence[Word], *, first: bool, last: bool) -> list[Word]:

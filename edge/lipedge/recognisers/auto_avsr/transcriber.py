@@ -10,7 +10,7 @@ from lipedge.core.frame import Floats
 from lipedge.engines import EngineLoader
 from lipedge.models.folder import AutoAvsrManifest, Model
 from lipedge.recognisers.auto_avsr.decoder import BLANK, DecoderEngine, beam_search
-from lipedge.recognisers.auto_avsr.encoder import Conformer, FrontEndEngine, Work
+from lipedge.recognisers.auto_avsr.encoder import Conformer, FrontEndEngine, Work, finish
 from lipedge.recognisers.imported.ctc import Token, best_path, spell
 
 _LAST_TOKEN_FRAMES = 8  # CTC marks only where a token begins. A word ends at most this much later.
@@ -48,6 +48,10 @@ class Transcriber:
                 spelt, firsts.tolist(), firsts[1:].tolist(), strict=False
             )
         ]
+
+    def log_probs(self, crops: Sequence[Floats]) -> Floats:
+        """The CTC head's, frames × tokens."""
+        return finish(self._conformer.encode(self.front_end.clip(crops))).log_probs
 
     def close(self) -> None:
         self._parts.close()

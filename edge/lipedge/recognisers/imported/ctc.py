@@ -5,6 +5,8 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from lipedge.core.frame import Floats
 
 SPACE = "▁"  # how SentencePiece writes a space
@@ -34,6 +36,19 @@ def best_path(log_probs: Floats, blank: int) -> list[Token]:
         if index != blank:
             tokens.append(Token(index, math.exp(log_probs[frames, index].max()), frames[0]))
     return tokens
+
+
+def log_probability(log_probs: Floats, labels: Sequence[int], blank: int) -> float:
+    """Of these labels, summed over every alignment with the frames."""
+    states = np.full(2 * len(labels) + 1, blank)
+    states[1::2] = labels
+    no_skip = np.where(states == np.roll(states, 2), -np.inf, 0.0)  # A repeat needs its blank.
+    totals = np.full(len(states) + 2, -np.inf)  # with two states before the first
+    totals[2] = 0.0
+    for frame in log_probs[:, states]:
+        arriving = np.logaddexp(totals[1:-1], totals[:-2] + no_skip)
+        totals[2:] = np.logaddexp(totals[2:], arriving) + frame
+    return float(np.logaddexp(totals[-1], totals[-2]))
 
 
 def spell(tokens: Iterable[Token], labels: Sequence[str]) -> list[SpeltWord]:

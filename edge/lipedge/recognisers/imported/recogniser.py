@@ -18,8 +18,10 @@ from lipedge.recognisers.imported.ctc import best_path, spell
 from lipedge.recognisers.imported.network import Network
 from lipedge.recognisers.imported.pieces import pieces
 from lipedge.recognisers.segments import CropRecogniser
+from lipedge.recognisers.typed_commands import TypedCommands
 
 _GUESSES = 3
+_MARGIN = 5  # crops on either side of a command
 _USUAL_ACTIVITY = 0.06  # of anyone's speech
 _LEAST_ACTIVITY = 1.5 * STILL  # Less is a still face under a noisy camera.
 # Speech may be this many times as long as a classifier's input, and is then sped up to fit.
@@ -27,8 +29,10 @@ _MOST_SPEED_UP = 2.0
 
 
 class OnnxRecogniser(CropRecogniser):
-    def __init__(self, model: Model[OnnxManifest], load: EngineLoader) -> None:
-        self._manifest = model.manifest
+    def __init__(
+        self, model: Model[OnnxManifest], load: EngineLoader, commands: TypedCommands | None = None
+    ) -> None:
+        self._manifest, self._commands = model.manifest, commands
         self._network = Network(model, load)
         super().__init__(load, model.manifest.rate)
 
@@ -38,11 +42,19 @@ class OnnxRecogniser(CropRecogniser):
     def read_crops(self, samples: Sequence[Sample], said: slice, speech: Speech) -> Recognition:
         manifest = self._manifest
         classifier = manifest.kind == "classifier"
-        guesses = self._classify(samples, said) if classifier else self._spell(samples, said)
-        found = from_guesses(guesses, manifest.threshold)
+        if self._commands:
+            heard = samples
+            if len(samples) > manifest.frames:  # A stream's last utterance is no part of this one.
+                heard = samples[max(said.start - _MARGIN, 0) : said.stop + _MARGIN]
+                said = slice(0, len(heard))
+            found = self._commands.read(np.concatenate(self._ctc(heard, said)), manifest.threshold)
+        else:
+            guesses = self._classify(samples, said) if classifier else self._spell(samples, said)
+            found = from_guesses(guesses, manifest.threshold)
         if classifier and said.stop - said.start > _MOST_SPEED_UP * manifest.frames:
             return found.refused("too_long")
-        return found.refused("too_faint") if guesses and speech.level < _LEAST_ACTIVITY else found
+        faint = found.best is not None and speech.level < _LEAST_ACTIVITY
+        return found.refused("too_faint") if faint else found
 
     def close(self) -> None:
         self._network.close()
@@ -57,6 +69,15 @@ class OnnxRecogniser(CropRecogniser):
         """The best path, which is as sure as its least sure word."""
         manifest, words = self._manifest, []
         assert manifest.blank is not None
+        for log_probs in self._ctc(samples, said):
+            words += spell(best_path(log_probs, manifest.blank), manifest.words)
+        if not words:
+            return []
+        return [Guess(" ".join(w.text for w in words), min(w.probability for w in words))]
+
+    def _ctc(self, samples: Sequence[Sample], said: slice) -> list[Floats]:
+        """The log probabilities of each piece of the speech."""
+        manifest = self._manifest
         if said.stop - said.start <= manifest.frames:
             inputs = [_fitted(samples, said, manifest.frames)]
         else:
@@ -65,12 +86,7 @@ class OnnxRecogniser(CropRecogniser):
             change = np.abs(np.gradient(crops, axis=0)).reshape(len(crops), -1).mean(axis=1)
             parts = (spoken[piece] for piece in pieces(change, manifest.frames))
             inputs = [_fitted(part, slice(0, len(part)), manifest.frames) for part in parts]
-        for crops in inputs:
-            tokens = best_path(self._network.log_probs(crops), manifest.blank)
-            words += spell(tokens, manifest.words)
-        if not words:
-            return []
-        return [Guess(" ".join(w.text for w in words), min(w.probability for w in words))]
+        return [self._network.log_probs(crops) for crops in inputs]
 
 
 def _fitted(samples: Sequence[Sample], said: slice, frames: int) -> Floats:

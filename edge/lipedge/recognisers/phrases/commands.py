@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from lipedge.core.grammar import Fragment, Grammar
 from lipedge.profiles import Contents, FixedPart, Pattern, Phrase, SlotPart, SlotValue, phrase_key
+from lipedge.profiles.contents import command_text
 from lipedge.recognisers.base import Hypothesis, Meaning
 
 
@@ -96,11 +97,7 @@ class CommandGrammar(Grammar):
     def _with_meanings(self, said: Hypothesis) -> Hypothesis:
         if not self._has_contexts:
             return said
-        meanings = (
-            Meaning(each.contexts, each.intent, each.payload, _slots(values))
-            for each, values in self._contents.commands_for(said.text)
-        )
-        return replace(said, meanings=tuple(meanings))
+        return replace(said, meanings=meanings_of(self._contents.commands_for(said.text)))
 
     def _phrases_of(self, part: FixedPart | SlotPart) -> list[int]:
         if isinstance(part, FixedPart):
@@ -117,11 +114,16 @@ class CommandGrammar(Grammar):
         }
 
 
+def meanings_of(
+    commands: Sequence[tuple[Phrase | Pattern, dict[str, SlotValue]]],
+) -> tuple[Meaning, ...]:
+    return tuple(Meaning(c.contexts, c.intent, c.payload, _slots(values)) for c, values in commands)
+
+
 def _slots(values: dict[str, SlotValue]) -> dict[str, object] | None:
     return {key: each.value for key, each in values.items()} or None
 
 
 def _filled(pattern: Pattern, values: dict[str, SlotValue], phrases: Sequence[int]) -> Hypothesis:
-    text = pattern.filled({key: each.text for key, each in values.items()})
-    slots = _slots(values)
+    text, slots = command_text(pattern, values), _slots(values)
     return Hypothesis(text, math.inf, 1.0, pattern.intent, pattern.payload, slots, tuple(phrases))

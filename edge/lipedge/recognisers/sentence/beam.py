@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from lipedge.core.grammar import START, Grammar, State
@@ -36,8 +36,8 @@ class _Prefix:
 class BeamSearch:
     """Fed one step at a time, so the answer is ready when the speech ends."""
 
-    def __init__(self, grammar: Grammar) -> None:
-        self._grammar = grammar
+    def __init__(self, grammar: Grammar, blank: int = BLANK, width: int = _WIDTH) -> None:
+        self._grammar, self._blank, self._width = grammar, blank, width
         # Best first. Probabilities are kept relative to the best, which keeps them from underflow.
         self._beam: dict[tuple[int, ...], _Prefix] = {(): _Prefix(START, on_blank=1.0)}
         self._log_scale = 0.0
@@ -46,14 +46,15 @@ class BeamSearch:
     def push(self, probabilities: Sequence[float]) -> None:
         """Take one step's probability for every label."""
         clear = self._has_sentence and self._log_scale > _CLEAR_LEAD
-        if clear and probabilities[BLANK] > _SURELY_BLANK:
-            self._log_scale += math.log(probabilities[BLANK])
+        blank = probabilities[self._blank]
+        if clear and blank > _SURELY_BLANK:
+            self._log_scale += math.log(blank)
             for prefix in self._beam.values():
                 prefix.on_blank, prefix.on_word = prefix.on_blank + prefix.on_word, 0.0
             return
         grown: dict[tuple[int, ...], _Prefix] = {}
         for labels, prefix in self._beam.items():
-            on_blank = (prefix.on_blank + prefix.on_word) * probabilities[BLANK]
+            on_blank = (prefix.on_blank + prefix.on_word) * blank
             on_word = prefix.on_word * probabilities[labels[-1]] if labels else 0.0
             grown[labels] = _Prefix(prefix.state, on_blank, on_word)
 
@@ -74,11 +75,11 @@ class BeamSearch:
 
     def _prune(self, grown: dict[tuple[int, ...], _Prefix]) -> None:
         ranked = sorted(grown.items(), key=lambda item: -item[1].on_blank - item[1].on_word)
-        self._beam = dict(ranked[:_WIDTH])
+        self._beam = dict(ranked[: self._width])
         lengths = set(map(len, self._beam))
         most = len(lengths) + _OTHER_LENGTHS
         has_sentence = any(self._grammar.accepts(prefix.state) for prefix in self._beam.values())
-        for labels, prefix in ranked[_WIDTH:]:
+        for labels, prefix in ranked[self._width :]:
             first_sentence = not has_sentence and self._grammar.accepts(prefix.state)
             if first_sentence or (len(labels) not in lengths and len(lengths) < most):
                 has_sentence |= first_sentence
@@ -97,8 +98,12 @@ class BeamSearch:
 
     def sentence(self) -> WordHypothesis | None:
         """The likeliest whole sentence."""
+        return next(self.sentences(), None)
+
+    def sentences(self) -> Iterator[WordHypothesis]:
+        """The whole sentences in the beam, the likeliest first."""
         whole = (key for key, prefix in self._beam.items() if self._grammar.accepts(prefix.state))
-        return next(map(self._hypothesis, whole), None)
+        return map(self._hypothesis, whole)
 
     def _hypothesis(self, labels: tuple[int, ...]) -> WordHypothesis:
         prefix = self._beam[labels]

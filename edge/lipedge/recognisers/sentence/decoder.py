@@ -12,6 +12,7 @@ from lipedge.recognisers.sentence.endpoint import SentenceState
 from lipedge.recognisers.sentence.grammar import WordGrammar
 from lipedge.recognisers.sentence.labels import FIRST_WORD, UNKNOWN
 from lipedge.recognisers.sentence.scorer import Scores
+from lipedge.recognisers.typed_commands import TypedCommands
 
 # The share of the speech that looks like the words read. Strangers mostly stay under the first
 # figure, and a speaker that the model knows above the second. Between them, the confidence rises.
@@ -19,19 +20,24 @@ _SHARE_RANGE = (0.45, 0.77)
 # The same for the probability of the whole sentence, which counts only in moving light. What is
 # left of such light after its removal is enough to change a word that was already in doubt.
 _UNSTEADY_RANGE = (0.8, 1.0)
+_LEAST_PROBABILITY = 1e-30
+
+SentenceGrammar = WordGrammar | TypedCommands
 
 
 class SentenceDecoder:
-    def __init__(self, words: list[str], grammar: WordGrammar, threshold: float) -> None:
+    def __init__(self, words: list[str], grammar: SentenceGrammar, threshold: float) -> None:
         self._words, self._grammar, self._threshold = words, grammar, threshold
         self.reset()
 
     def reset(self) -> None:
         self._beam = BeamSearch(self._grammar)
+        self._steps: list[list[float]] = []
         self._speech_steps = np.zeros(FIRST_WORD + len(self._words))  # that looked like each label
 
     def push(self, scores: Scores) -> None:
         self._beam.push(scores.labels)
+        self._steps.append(scores.labels)
         self._speech_steps += scores.speech * scores.saying
 
     def completeness(self) -> SentenceState:
@@ -58,14 +64,20 @@ class SentenceDecoder:
             text = self._spell(self._beam.leader())
             return replace(found, best=Hypothesis(text) if text else None).refused(doubt)
         confidence = self._confidence(sentence)
-        if unsteady_light and confidence >= self._threshold:
-            found = replace(found, doubt=doubt if unseen else "unsteady_light")
+        if isinstance(grammar, TypedCommands):
+            log_probs = np.log(np.maximum(self._steps, _LEAST_PROBABILITY))
+            found = grammar.read(log_probs, self._threshold)
+            if found.reading().text is not None or unseen:
+                found = replace(found, doubt=doubt)
+            found = found.limited(confidence, found.doubt, found.rival)
+        else:
+            slots = grammar.slots(sentence.labels)
+            best = Hypothesis(self._spell(sentence), limit=confidence, slots=slots)
+            found = replace(found, best=best)
+        if unsteady_light and found.reading().text is not None:
             every_word = math.exp(sentence.log_probability)
-            confidence = min(confidence, float(np.interp(every_word, _UNSTEADY_RANGE, (0, 1))))
-        slots = grammar.slots(sentence.labels)
-        found = replace(
-            found, best=Hypothesis(self._spell(sentence), limit=confidence, slots=slots)
-        )
+            limit = float(np.interp(every_word, _UNSTEADY_RANGE, (0, 1)))
+            found = found.limited(limit, doubt if unseen else "unsteady_light")
         # "call home" is another command if it was cut from "never call home" or "call home later".
         cut = (start_unseen and grammar.allows(sentence.labels, grammar.midway)) or (
             end_unseen and grammar.moves(sentence.state)

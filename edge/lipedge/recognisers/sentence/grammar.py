@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from lipedge.core.errors import GrammarError
-from lipedge.core.grammar import Fragment, Grammar, State, choice
+from lipedge.core.grammar import Fragment, Grammar, choice
 from lipedge.files.text import read_text, words_of
 from lipedge.profiles import ProfileError
 from lipedge.profiles.patterns import slot_name
@@ -58,7 +58,6 @@ class WordGrammar(Grammar):
                 raise GrammarError(f"{name}, line {number}: {error}") from error
         if not self.positions:
             raise GrammarError(f"{name} holds no sentence")
-        self.midway: State = frozenset(self.positions)  # after some words, whichever they were
 
     def slots(self, sentence: Sequence[int]) -> dict[str, Any] | None:
         """What a whole sentence's captures hold. None if it has none."""

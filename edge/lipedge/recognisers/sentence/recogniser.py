@@ -12,7 +12,7 @@ from lipedge.crops.resample import Sample
 from lipedge.engines import EngineLoader
 from lipedge.models.folder import GRAMMAR_FILE, Model, SentenceManifest
 from lipedge.recognisers.base import NOTHING, Recognition, Spoken
-from lipedge.recognisers.sentence.decoder import SentenceDecoder
+from lipedge.recognisers.sentence.decoder import SentenceDecoder, SentenceGrammar
 from lipedge.recognisers.sentence.endpoint import SPEECH, SentenceEndpointer
 from lipedge.recognisers.sentence.grammar import WordGrammar, read_grammar
 from lipedge.recognisers.sentence.labels import word_labels
@@ -39,7 +39,7 @@ def choose_grammar(model: Model, grammar: Path | bool) -> WordGrammar:
 
 
 class SentenceRecogniser:
-    def __init__(self, model: Model, grammar: WordGrammar, load: EngineLoader) -> None:
+    def __init__(self, model: Model, grammar: SentenceGrammar, load: EngineLoader) -> None:
         self._network, self._grammar = SentenceEngines(model, load), grammar
 
     def listen(self, *, start_unseen: bool = False) -> "SentenceListener":
@@ -58,7 +58,9 @@ class SentenceRecogniser:
 
 
 class SentenceListener:
-    def __init__(self, network: SentenceEngines, grammar: WordGrammar, start_unseen: bool) -> None:
+    def __init__(
+        self, network: SentenceEngines, grammar: SentenceGrammar, start_unseen: bool
+    ) -> None:
         manifest = network.manifest
         self._scorer = Scorer(network)
         self._decoder = SentenceDecoder(manifest.words, grammar, manifest.threshold)

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from lipedge.files.text import words_of
-from lipedge.profiles import Contents, Pattern, phrase_key
+from lipedge.profiles import Contents, phrase_key
+from lipedge.profiles.contents import command_text
 from lipedge.reader import LipReader
 from lipedge.recognisers.sentence.grammar import WordGrammar
 from lipedge.recognisers.sentence.labels import word_labels
@@ -19,7 +20,7 @@ class Labels:
     def __init__(self, reader: LipReader) -> None:
         reader.controller.learn()
         active = reader.controller.profiles
-        self.profiles = [each.contents for each in active.learnt] if active else []
+        self.profiles = reader.controller.command_sets
         wakes = [each.wake.text for each in active.learnt if each.wake] if active else []
         self._wakes = [*filter(None, [*wakes, reader.controller.wake])]
 
@@ -44,13 +45,12 @@ def command_of(text: str, profiles: Sequence[Contents], context: str | None = No
     for contents in profiles:
         for command, values in contents.commands_for(text):
             if not command.contexts or context in command.contexts:
-                words = {key: value.text for key, value in values.items()}
-                return command.filled(words) if isinstance(command, Pattern) else command.text
+                return command_text(command, values)
     return ""
 
 
 def pattern_slots(text: str, profiles: Sequence[Contents]) -> Slots | None:
-    for _, values in filter(None, (contents.filled_pattern(text) for contents in profiles)):
+    for _, values in (found for contents in profiles for found in contents.fillings(text)):
         return {key: value.value for key, value in values.items()}
     return None
 
