@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import lipedge
 from lipedge import Frame, LipReader, Partial, Reading, State, Stats, Utterance, open_source
 from lipedge.core.errors import EngineError, NoFaceError
 from lipedge.tools.evaluation import word_errors
@@ -143,3 +144,7 @@ def test_times_in_milliseconds_get_one_warning(caplog):
 def test_engine_that_cannot_start_is_an_error_not_a_fallback():
     with pytest.raises(EngineError, match="tensorrt"):
         LipReader(model="grid", engine="tensorrt")
+
+
+def test_every_public_name_can_be_imported():
+    assert all(getattr(lipedge, name) for name in lipedge.__all__)

@@ -44,7 +44,7 @@ __all__ = [
     "to_json",
 ]
 
-_HOMES = ("core.errors", "core.frame", "core.events", "profiles", "sources", "reader")
+_HOMES = ("core.errors", "core.frame", "core.events", "profiles", "sources", "settings", "reader")
 
 
 def __getattr__(name: str) -> object:

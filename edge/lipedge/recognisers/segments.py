@@ -18,6 +18,7 @@ PAUSE = 1.0  # seconds of stillness within one command, at most
 
 _LONGEST_WAIT = 2.0  # seconds after the speech that it may wait for the recogniser to be `ready`
 _SPLITS = 4  # pauses at which an utterance may be read as two
+_UNREAD = ("unlike_any_phrase", "partial_match")
 
 
 class SegmentRecogniser(ABC):
@@ -95,6 +96,7 @@ class SegmentListener:
         self._waiting: deque[Segment[FrameFeatures]] = deque()  # for the recogniser to be ready
         # A command that is also the start of a longer one, while that may still follow.
         self._held: tuple[Segment[FrameFeatures], Spoken] | None = None
+        self._unread: Segment[FrameFeatures] | None = None  # the last speech, if it was no command
 
     @property
     def speaking(self) -> bool:
@@ -126,12 +128,32 @@ class SegmentListener:
                 return []
             segment, self._held = self._held[0].joined(segment), None
         earlier = self._release()
-        spoken = self._recogniser.spoken(segment, list(self._samples))
+        segment, spoken = self._read(segment)
         if any(each.extensible for each in spoken.recognitions):
             self._held = segment, spoken
             return earlier
         return [*earlier, spoken]
 
+    def _read(self, segment: Segment[FrameFeatures]) -> tuple[Segment[FrameFeatures], Spoken]:
+        """Two stretches that are nothing by themselves may be one phrase with a pause in it."""
+        samples, before = list(self._samples), self._unread
+        spoken = self._recogniser.spoken(segment, samples)
+        self._unread = segment if _is_unlike_any_phrase(spoken) else None
+        if before and self._unread and segment.start <= before.end + PAUSE:
+            whole = self._recogniser.spoken(joined := before.joined(segment), samples)
+            if any(each.reading().text for each in whole.recognitions):
+                self._unread = None
+                return joined, whole
+        return segment, spoken
+
     def _release(self) -> list[Spoken]:
         held, self._held = self._held, None
         return [held[1]] if held else []
+
+
+def _is_unlike_any_phrase(spoken: Spoken) -> bool:
+    """A model's speech never is."""
+    return all(
+        each.profile and each.best and each.reading().reason in _UNREAD
+        for each in spoken.recognitions
+    )

@@ -55,6 +55,8 @@ def test_home_assistant_finds_the_device_obeys_it_and_controls_it(broker, home):
     apply_set(anna.path, parse_set(SET))
     stamper, address = UtteranceStamper(), parse_broker(broker.url, name="car")
 
+    presses = broker.watch("lipedge/car/command")
+
     def shows(entity, state):
         until(lambda: [reader.interrupt()] and home().get(entity, {}).get("state") == state)
 
@@ -77,6 +79,11 @@ def test_home_assistant_finds_the_device_obeys_it_and_controls_it(broker, home):
             assert home()[EVENT]["state"] == "unknown"
             say("call mum", intent="phone.call", slots={"name": "mum"})
             until(lambda: home()["dialled"])
+            say(None, asks=True)
+            until(lambda: home()["event.lipedge_car_question"].get("best") == "call mum")
+            for answer in ("yes", "no"):
+                home("button", "press", {"entity_id": f"button.lipedge_car_{answer}"})
+                assert presses.next().payload.decode() == answer
             home("switch", "turn_on", {"entity_id": PAUSED})
             shows(PAUSED, "on")
             assert reader.paused

@@ -9,6 +9,7 @@ from lipedge import LipReader, Profile, open_source
 from lipedge.demo import DrawnSpeaker
 from lipedge.demo.lesson import teach_drawn
 from lipedge.files.clips import read_clips
+from lipedge.tools.evaluation.trials import read_joined
 from tests.shade import Shade
 
 SIZE = (160, 120)
@@ -132,3 +133,15 @@ def test_sentence_seldom_fires_the_phrase_that_it_begins_with(italian, tmp_path)
         readings = [reader.read(clip.path) for clip in clips if clip.take == "7"]
     assert [reading.best for reading in readings] == [c.text for c in clips if c.take == "7"]
     assert sum(reading.text is not None for reading in readings) <= 1  # of 6
+
+
+def test_a_sentence_with_a_pause_that_its_takes_lack_is_read_in_a_stream(data, tmp_path):
+    """The speaker is in the fit, but what is tested is where an utterance ends."""
+    clips = [c for c in read_clips(data / "moods" / "clips.csv") if c.speaker == "m06"]
+    clips = [clip for clip in clips if clip.text == "sentence 2"]
+    with new_reader(tmp_path, "track") as reader:
+        for clip in (clip for clip in clips if clip.take in "123"):
+            reader.teach(clip.text, clip.path)
+        trials = read_joined(reader, [clip for clip in clips if clip.take in "56"])
+    for trial in trials:
+        assert [each.text for each in trial.readings] == [None, "sentence 2"]

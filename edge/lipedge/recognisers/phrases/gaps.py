@@ -24,6 +24,7 @@ _GOOD_STEPS = 0.8  # the quantile of the steps' similarities that the others are
 # better than one that is joined to another.
 _LOWEST, _HIGHEST, _HIGHEST_JOINED = 0.1, 0.9, 0.8
 _SLACK = 1.5
+_LONG = 40  # steps. In longer speech, chance alone gives a worse stretch, so it counts for less.
 _UNMATCHED = 0.25  # of the level. Beside a join, only steps that match less than this count.
 
 
@@ -40,8 +41,9 @@ def gaps(said: FeatureSequence, template: FeatureSequence, path: Path, joins: Jo
         (own, said.weights * (own_inner | (own < _UNMATCHED * level))),
         (taught, template.weights * taught_inner),
     )
+    chance = np.sqrt(max(min(said.weights.sum(), template.weights.sum()) / _LONG, 1))
     return [
-        _largest_run(((level - matched) / (level * (1 - level)) - _SLACK) * weights)
+        _largest_run(((level - matched) / (level * (1 - level)) - _SLACK) * weights / chance)
         for matched, weights in sides
     ]
 
