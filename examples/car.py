@@ -1,7 +1,7 @@
 """Act on silent commands in a car, from MQTT. See docs/car.md.
 
-lipedge run --profile driver --mqtt mqtt://localhost --name car
-python examples/car.py localhost --name car
+python car.py localhost --name car &
+lipedge run --config car.toml
 """
 
 import argparse
@@ -13,19 +13,21 @@ from paho.mqtt.client import CallbackAPIVersion, Client
 
 MAX_AGE = 3.0  # seconds. On two machines, the clocks must agree better than this.
 
-# Put the calls to your car here. The keys are the intents of the taught commands.
+# Put the calls to your car here. The keys are the intents of the command set.
 # Each gets one dictionary: the command's payload, and the values of its slots.
 ACTIONS = {
     "window.open": lambda values: f"opening the {values['which']} window",
-    "phone.call": lambda values: f"calling {values.get('name') or values['who']}",
+    "phone.call": lambda values: f"calling {values['name']}",
+    "phone.end": lambda values: "hanging up",
     "climate.set": lambda values: f"setting the temperature to {values['degrees']}",
-    "music.next": lambda values: "playing the next song",
 }
+# The context that follows an action. A real car sends it whenever its screen changes.
+CONTEXTS = {"phone.call": "call", "phone.end": "none"}
 
 done = deque(maxlen=100)
 
 
-def act(event):
+def act(client, device, event):
     """Only a sure reading has an intent, so "not sure" does nothing."""
     said = datetime.fromisoformat(event["time"].replace("Z", "+00:00"))
     late = abs((datetime.now(timezone.utc) - said).total_seconds()) > MAX_AGE
@@ -33,6 +35,8 @@ def act(event):
         done.append(event["id"])
         values = {**event.get("payload", {}), **event.get("slots", {})}
         print(ACTIONS[event["intent"]](values), flush=True)
+        if context := CONTEXTS.get(event["intent"]):
+            client.publish(f"{device}/command", f"context {context}")
 
 
 def on_message(client, device, message):
@@ -40,7 +44,7 @@ def on_message(client, device, message):
         print(f"the lip reader is {message.payload.decode()}", flush=True)
         return
     try:
-        act(json.loads(message.payload))
+        act(client, device, json.loads(message.payload))
     except (ValueError, KeyError, TypeError) as error:
         print(f"ignored a message: {error!r}", flush=True)
 

@@ -175,6 +175,7 @@ def test_a_set_is_applied_checked_and_dumped(car, tmp_path):
     assert "+ command più luce" in done
     assert "2 wordings, which come to 2 parts to record" in done
     assert lines(profile("check", "car", "--json", status=1))[0]["missing"] == ["più luce"]
+    assert profile("dump", "car", "--parts") == "call home\npiù luce\n"
     file.write_text(profile("dump", "car"), encoding="utf-8")
     assert lines(profile("apply", "car", file, "--json"))[0]["changes"] == []
 

@@ -58,8 +58,17 @@ def apply(
         stdout.print(describe_missing(which, missing))
 
 
-def dump(which: Which = DEFAULT_PROFILE) -> None:
+def dump(
+    which: Which = DEFAULT_PROFILE,
+    parts: Annotated[
+        bool, typer.Option("--parts", help="List what a person records, for `lipedge record`.")
+    ] = False,
+) -> None:
     """Print a profile's command set, as a file for `profile apply`."""
+    if parts:
+        needed = Profile.open(which).contents().needed()
+        sys.stdout.buffer.write("".join(f"{phrase.text}\n" for phrase in needed).encode())
+        return
     text = set_toml(set_of(Profile.open(which).contents()))
     sys.stdout.buffer.write(text.encode())  # TOML is UTF-8, whatever the terminal uses.
     # A profile that was built by hand may hold what no set can say.

@@ -122,9 +122,8 @@ class TypedCommands(Grammar):
         if (steps := self._steps(letters)) is None:
             word = next((w for w in letters.split(SPACE) if self._steps(SPACE + w) is None), text)
             advice = " Write numbers in words." if re.search(r"\d", word) else ""
-            raise GrammarError(
-                f"{self._name}: the model cannot give {word!r}, in {text!r}.{advice}"
-            )
+            where = f", in {text!r}" if word != text else ""
+            raise GrammarError(f"{self._name}: the model cannot give {word!r}{where}.{advice}")
         if len(self.positions) + len(steps) > MAX_POSITIONS:
             raise GrammarError(
                 f"{self._name} is past the limit of {MAX_POSITIONS:,} labels, counted for each "

@@ -74,6 +74,15 @@ def test_new_run_goes_on_where_the_last_stopped_even_after_a_spreadsheet(recorde
     assert recorder_for(tmp_path, speaker="bob").status()["recorded"] == 0
 
 
+def test_a_corpus_keeps_its_speakers_in_a_profile(recorder_for, cli, tmp_path):
+    for seed, speaker in enumerate(["ada", "bob"]):
+        say(recorder_for(tmp_path, ["call home"], speaker), seed)
+    cli("teach", "--from", tmp_path / "clips.csv", "--profile", "fleet", "--mouth", "full")
+    assert Profile.open("fleet").contents().speakers == ["ada", "bob"]
+    cli("profile", "remove", "fleet", "--speaker", "ada")
+    assert [take.speaker for take in Profile.open("fleet").takes()] == ["bob"]
+
+
 def test_redo_replaces_the_clip_only_once_there_is_a_new_one(recorder_for, tmp_path):
     recorder = recorder_for(tmp_path)
     text = say(recorder)
