@@ -73,6 +73,7 @@ class Calibration(BaseModel):
     inverse_takes: float
     background: float  # Its fit rises when the picture is unlike the takes', as on another day.
     few_phrases: float  # With few rivals, any long speech has a lead.
+    close_fit: float  # for a fit that only the taught words reach, in the takes' own conditions
 
 
 class EmbeddingManifest(BaseManifest):

@@ -13,6 +13,7 @@ from lipedge.recognisers.phrases.matcher import NOT_A_COMMAND
 
 MAX_GAP = 12.0  # With a larger gap, a word was changed, added or dropped.
 
+_CLOSE_FIT = (0.45, 0.55)  # from where a fit begins to count as close, to where it fully does
 # The lead over another phrase, times the root of the length, that is more than chance. It rises
 # with the likeness of the two phrases' takes.
 _LIKENESS, _LEAST_LEAD = (0.65, 0.95), (0.2, 1.0)
@@ -24,7 +25,7 @@ _ONE_PART_UNTAUGHT = 0.15
 def terms(score: MatchScore) -> list[float]:
     """What each field of a `Calibration` is multiplied by, in their order.
 
-    Chance matters less the longer the speech is, so they grow with the root of its length.
+    Chance matters less the longer the speech is, so most grow with the root of its length.
     """
     measures = (
         score.ceiling - score.fit,
@@ -34,7 +35,8 @@ def terms(score: MatchScore) -> list[float]:
         score.background,
     )
     grown = (math.sqrt(score.length) * each for each in measures)
-    return [1.0, *grown, score.length / score.phrases**2]
+    close = float(np.interp(score.fit, _CLOSE_FIT, (0, 1)))
+    return [1.0, *grown, score.length / score.phrases**2, close]
 
 
 def evidence_of(scores: Sequence[MatchScore], calibration: Calibration) -> float:

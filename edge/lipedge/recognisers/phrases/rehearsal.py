@@ -20,10 +20,10 @@ from lipedge.recognisers.phrases.utterance import UtteranceFeatures
 
 # The forecast is a logistic function of `signs`, with these coefficients. A phrase's only take has
 # no other to be matched with, so then the second sign is 0.
-NOW = (-2.46, 0.42, 0.85)
-ANOTHER_DAY = (-3.75, 0.18, 1.02)
-ONE_TAKE_NOW = (-2.3, 0.0, 0.91)
-ONE_TAKE_ANOTHER_DAY = (-2.66, 0.0, 0.64)
+NOW = (-3.61, 0.22, 1.34)
+ANOTHER_DAY = (-4.33, 0.11, 1.25)
+ONE_TAKE_NOW = (-2.61, 0.0, 1.02)
+ONE_TAKE_ANOTHER_DAY = (-2.83, 0.0, 0.7)
 
 _LARGEST_ODDS = 6.0
 _THRESHOLD_EFFECT = 0.6  # on the log odds of being obeyed, for each of the threshold's
