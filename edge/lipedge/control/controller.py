@@ -33,7 +33,7 @@ from lipedge.core.sensitivity import threshold_for
 from lipedge.pipeline import dialogue
 from lipedge.pipeline.pipeline import Pipeline, Result
 from lipedge.pipeline.tracking_status import TrackingStatus
-from lipedge.profiles import SHARED_IDS, Contents, Profile
+from lipedge.profiles import Contents, Profile, ProfileStack
 from lipedge.profiles.values import find_context
 from lipedge.recognisers.phrases.index import LearntProfile
 from lipedge.recognisers.phrases.review import Review, review_profile
@@ -413,9 +413,7 @@ class Controller:
                     if not event.text or member.profile.name == event.profile
                 )
                 ids = {
-                    each.text: each.phrases[0]
-                    for each in found.guesses
-                    if len(each.phrases) == 1 and each.phrases[0] < SHARED_IDS
+                    each.text: each.phrases[0] for each in found.guesses if len(each.phrases) == 1
                 }
                 self.history.add(HistoryLine(event, paths, heard.crops, ids, heard.owner))
                 self._near_misses.note(event, found.best, self._learnt)
@@ -530,8 +528,9 @@ class Controller:
         match command:
             case commands.UseProfiles(names=names):
                 if profiles.wake and isinstance(names, tuple):  # The page offers to teach it.
-                    for name in names:
-                        add_if_unknown(profiles.folder.open(name), profiles.wake)
+                    shared = profiles.named().learner.stack.shared
+                    for own in map(profiles.folder.open, names):
+                        add_if_unknown(ProfileStack(own, shared), profiles.wake)
                 profiles.use_named(names)
             case commands.CreateProfile(name=name):
                 profiles.create(name)

@@ -22,6 +22,8 @@ def correct(history: History, profiles: ActiveProfiles, command: Correct) -> Cor
     member, phrase = profiles.named(line.speaker or line.utterance.profile), command.phrase
     if isinstance(phrase, str) and member.profile.name == line.utterance.profile:
         phrase = line.phrases.get(phrase, phrase)  # by id, in case it was renamed since
+    if isinstance(phrase, int):
+        phrase = member.learner.stack.own_id(phrase)
     correction = member.editor.correct(phrase, line.crops)
     if earlier is not None:
         _undo(profiles, earlier)

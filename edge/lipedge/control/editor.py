@@ -21,6 +21,7 @@ from lipedge.profiles import (
     PhraseRef,
     Profile,
     ProfileError,
+    ProfileStack,
     SlotPart,
     Take,
     is_pattern,
@@ -171,12 +172,12 @@ class ProfileEditor:
                     self.profile.remove_phrase(phrase.id)
 
 
-def add_if_unknown(profile: Profile, text: str) -> None:
+def add_if_unknown(stack: ProfileStack, text: str) -> None:
     """Add a phrase with no takes, unless one has this text or had it before it was renamed."""
     try:
-        profile.phrase_once_called(text)
+        stack.phrase_once_called(text)
     except NotInProfileError:
-        profile.add_phrase(text)
+        stack.own.add_phrase(text)
 
 
 def _keep_latest(kept: dict[_Key, _Value], key: _Key, value: _Value) -> None:

@@ -49,8 +49,9 @@ class NearMisses:
 
     def update(self, profiles: Sequence[LearntProfile]) -> None:
         """A phrase that has had a new take, or has gone, leaves the offer."""
+        known = {(each.name, number) for each in profiles for number in each.contents.phrases}
         for key in list(self._offered):
-            if _newest_take(key, profiles) != self._newest_take[key] or not self._newest_take[key]:
+            if key not in known or _newest_take(key, profiles) != self._newest_take[key]:
                 del self._offered[key]
         ranked = [key for key, _ in self._offered.most_common()]
         if not ranked:

@@ -73,3 +73,6 @@ def test_doubtful_words_of_a_caption_are_marked(open_phone):
         for place, phone in phones.items():
             expect(phone.page.locator(place)).to_have_text("see <b>you later")
             expect(phone.page.locator(f"{place} .doubtful")).to_have_text("<b>you")
+        phones["#stage .said"].tap("Clear")  # A model's lines belong to no profile.
+        expect(phones["#text"].page.locator("#text")).to_have_text("")
+        expect(phones["#stage .said"].lines).to_have_count(0)

@@ -316,3 +316,36 @@ def test_a_command_sets_missing_parts_are_recorded_and_its_contexts_chosen(phone
             expect(page.locator("#recorder-title")).to_have_text(phrase.text)
             phone.tap("Skip")
         expect(page.locator("#recorder-count")).to_have_text("Phrase 1 of 2 · Round 2 of 3")
+
+
+def test_a_shared_profile_is_ready_to_use_and_takes_go_to_ones_own(phone, taught):
+    page, me = phone.page, Profile.open("me", create=True)
+    taught.add_pattern("ring {name}")
+    before = taught.contents()
+    with Rig(profile=me, shared=taught) as rig:
+        phone.open(rig.url)
+        phone.touch(page.get_by_role("button", name="My voice"))
+        expect(page.locator("#stage")).to_have_text("Mouth a phrase, or tap one below.")
+        expect(page.locator("#board-phrases li")).to_contain_text(PHRASES)
+        rig.camera.say(PHRASES[0])
+        phone.tap("Wrong? Correct it")
+        phone.tap(PHRASES[0], within=page.locator("#correct"))
+        until(lambda: takes(me) == {PHRASES[0]: 1})
+
+        phone.tap("Teach", "link")
+        expect(page.locator("#record-missing")).to_have_text("Record 1 phrase")  # "ring"
+        phone.tap("Record", within=phone.card(PHRASES[1]))
+        phone.tap("Start")
+        phone.follow_cue(rig.camera, "Recording 1 of 3")
+        expect(page.locator("#recorder-count")).to_have_text("Recording 2 of 3")
+        phone.close("#recorder")
+        expect(phone.card(PHRASES[1])).to_contain_text("Taught by others, and 1 recording of yours")
+        phone.tap("Edit", within=phone.card(PHRASES[1]))
+        expect(page.locator("#edit-shared")).to_be_visible()
+        expect(page.locator("#edit-form")).to_be_hidden()
+        phone.close("#edit")
+        phone.choose("Commands")
+        phone.tap("Patterns", "link")
+        expect(page.locator(".pattern")).to_contain_text("ring {name}")
+        expect(page.get_by_role("button", name="Edit the pattern")).to_have_count(0)
+    assert (takes(me), taught.contents()) == (dict.fromkeys(PHRASES[:2], 1), before)

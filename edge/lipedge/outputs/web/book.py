@@ -10,7 +10,15 @@ from lipedge.files.word_list import SHIPPED_LISTS, read_word_list
 from lipedge.outputs.web.guard import without_folders
 from lipedge.outputs.web.hub import Fields
 from lipedge.outputs.web.preview import pack
-from lipedge.profiles import Contents, FixedPart, Pattern, Profile, ProfileError
+from lipedge.profiles import (
+    SHARED_IDS,
+    Contents,
+    FixedPart,
+    Pattern,
+    ProfileError,
+    ProfileStack,
+    phrase_key,
+)
 from lipedge.profiles.opposites import opposite_of
 from lipedge.profiles.values import payload_json, stored_json
 from lipedge.recognisers.phrases.review import Review
@@ -24,11 +32,15 @@ def starter_lists() -> Fields:
     return {name.title(): read_word_list(SHIPPED_LISTS / f"{name}.txt") for name in STARTER_LISTS}
 
 
-def describe_book(profile: Profile) -> Fields:
+def describe_book(stack: ProfileStack) -> Fields:
+    """What is marked `shared` is set by the shared profile, and cannot be edited."""
     try:
-        contents, damaged, problem = profile.contents(), profile.damaged_takes(), None
+        contents, damaged, problem = stack.contents(), stack.own.damaged_takes(), None
+        shared = stack.shared.contents() if stack.shared else Contents()
     except ProfileError as error:
-        contents, damaged, problem = Contents(), {}, without_folders(error)
+        contents, shared, damaged, problem = Contents(), Contents(), {}, without_folders(error)
+    shared_keys = {phrase_key(phrase.text) for phrase in shared.phrases.values()}
+    taught_by_others = {take.phrase for take in contents.shared}
     takes: dict[int | None, list[int]] = defaultdict(list)
     for take in contents.takes:
         takes[take.phrase].append(take.id)
@@ -48,6 +60,9 @@ def describe_book(profile: Profile) -> Fields:
             "opposite": opposite_of(phrase.text),
             "contexts": phrase.contexts,
             "needed": phrase.id in needed,
+            "shared": phrase_key(phrase.text) in shared_keys,
+            "only_shared": phrase.id >= SHARED_IDS,
+            "taught_by_others": phrase.id in taught_by_others,
             "takes": takes[phrase.id],
             "learnt": learnt[phrase.id],
         }
@@ -57,7 +72,7 @@ def describe_book(profile: Profile) -> Fields:
         "phrases": phrases,
         "negatives": takes[None],
         "own_wake": contents.wake,
-        "slots": _slots(contents),
+        "slots": _slots(contents, shared),
         "patterns": [_pattern(pattern, contents) for pattern in contents.patterns],
         "damaged": describe_damage(damaged),
         "problem": problem,
@@ -72,8 +87,9 @@ def describe_damage(takes: Mapping[int, str | None]) -> list[Fields]:
     ]
 
 
-def _slots(contents: Contents) -> list[Fields]:
+def _slots(contents: Contents, shared: Contents) -> list[Fields]:
     """Also those that a pattern names, and that have no value yet."""
+    theirs = {(name, each.text) for name, values in shared.slots.items() for each in values}
     named = (part.slot for pattern in contents.patterns for part in pattern.slots)
     return [
         {
@@ -81,6 +97,7 @@ def _slots(contents: Contents) -> list[Fields]:
             "values": [
                 {
                     "phrase": each.phrase,
+                    "shared": (name, each.text) in theirs,
                     "value": None if each.value == each.text else stored_json(each.value, "value"),
                 }
                 for each in contents.slots.get(name, ())
@@ -101,6 +118,7 @@ def _pattern(pattern: Pattern, contents: Contents) -> Fields:
         "intent": pattern.intent,
         "payload": payload_json(pattern.payload),
         "contexts": pattern.contexts,
+        "shared": pattern.id >= SHARED_IDS,
         "example": example,
         "parts": [
             {"phrase": part.phrase} if isinstance(part, FixedPart) else {"slot": part.slot}
@@ -111,7 +129,7 @@ def _pattern(pattern: Pattern, contents: Contents) -> Fields:
 
 def describe_review(member: ActiveProfile, review: Review) -> Fields:
     """The page knows each phrase by its id."""
-    ids = {phrase.text: phrase.id for phrase in member.profile.phrases()}
+    ids = {phrase.text: phrase.id for phrase in member.learner.stack.contents().phrases.values()}
     return {
         "forecast": review.forecast and asdict(review.forecast),
         "phrases": {

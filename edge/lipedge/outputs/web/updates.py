@@ -33,9 +33,7 @@ class Updates:
         self._books: dict[tuple[Profile, int], Fields] = {}  # by profile and revision
         self._books_message: Fields = {}
         self._names: dict[str, str] = {}  # the page's name for each name in an event
-        self._path_names: dict[
-            Path, str | None
-        ] = {}  # the same, for each file that has been active
+        self._path_names: dict[Path, str] = {}  # the same, for each file that has been active
         self._texts: dict[tuple[Path, int], str] = {}  # of each profile's phrases, by id
         self._history_version: Hashable = None
 
@@ -128,16 +126,20 @@ class Updates:
     def _describe_books(self) -> Fields:
         if (profiles := self._controller.profiles) is None:
             return {"type": "books", "books": [], "profiles": []}
-        names = {m.profile.name: profiles.folder.name_of(m.profile) for m in profiles.members}
+        members = profiles.members
+        for member in members:  # Only once: a file that is being deleted would get another name.
+            if member.profile.path not in self._path_names:
+                self._path_names[member.profile.path] = profiles.folder.name_of(member.profile)
+        names = {m.profile.name: self._path_names[m.profile.path] for m in members}
         books: dict[tuple[Profile, int], Fields] = {}
-        for member in profiles.members:
-            profile = member.profile
-            revision = profile.revision()
-            book = self._books.get((profile, revision)) or describe_book(profile)
+        for member in members:
+            profile, stack = member.profile, member.learner.stack
+            revision = stack.revision()
+            book = self._books.get((profile, revision)) or describe_book(stack)
             wake = member.learner.latest.wake
             books[profile, revision] = book | {
                 "wake": wake and wake.id,
-                "profile": names.get(profile.name, profile.name),
+                "profile": names[profile.name],
                 "revision": str(revision),
             }
         self._texts = {
@@ -147,7 +149,6 @@ class Updates:
         }
         self._books = {key: book for key, book in books.items() if not book["problem"]}
         self._names = names
-        self._path_names |= {m.profile.path: names.get(m.profile.name) for m in profiles.members}
         return {"type": "books", "books": [*books.values()], "profiles": profiles.folder.names()}
 
     def _history(self) -> Fields:
@@ -155,7 +156,7 @@ class Updates:
         changes = [
             {
                 "number": change.number,
-                "names": [self._path_names.get(p, p.stem) for p in change.profiles] or [None],
+                "names": [self._path_names.get(p, p.stem) for p in change.profiles],
                 "to": change.to and change.to.stem,
             }
             for change in self._controller.history.changes

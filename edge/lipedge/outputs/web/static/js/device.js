@@ -37,6 +37,9 @@ export const bookRequest = (name, fields) =>
 
 export const phraseById = (id) => device.book?.phrases.find((phrase) => phrase.id === id);
 
+/** Whether it can be read, by the person's own takes or by a shared profile's. */
+export const isTaught = ({ takes, taught_by_others: others }) => takes.length > 0 || others;
+
 // These come first, so that every other listener finds `device` up to date.
 link.on("state", ({ state }) => (device.state = state));
 link.on("close", () => (device.state = "offline"));

@@ -37,7 +37,7 @@ export const transcript = {
 
 /** A profile was renamed `to` another name or, with null, its lines were cleared or deleted. */
 function applyChange(kept, { names, to }) {
-  const isOwn = (line) => names.includes(line.profile);
+  const isOwn = (line) => (line.profile ? names.includes(line.profile) : !names.length);
   if (!to) return kept.filter((line) => !isOwn(line));
   return kept.map((line) => (isOwn(line) ? { ...line, profile: to } : line));
 }

@@ -1,6 +1,6 @@
 // What stands in the place of the large text until something is said.
 
-import { device } from "../device.js";
+import { device, isTaught } from "../device.js";
 import { icon, make } from "../dom.js";
 import { changeSettings, isVoice, settings } from "../settings.js";
 import { openAdd } from "../teach/add.js";
@@ -12,7 +12,7 @@ const PURPOSES = [
 ];
 
 const isUntaught = () =>
-  device.book && device.books.every(({ phrases }) => phrases.every(({ takes }) => !takes.length));
+  device.book && device.books.every(({ phrases }) => !phrases.some(isTaught));
 
 function startTeaching() {
   const { phrases, wake } = device.book;

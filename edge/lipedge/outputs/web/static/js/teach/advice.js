@@ -44,7 +44,8 @@ function row({ damaged, take, phrases, alike }) {
   if (phrases.length > MOST_NAMED) names.push(`${phrases.length - MOST_NAMED} more`);
   if (alike) {
     const reword = ({ id, text }) => [`Say ${quoted(text)} differently`, () => openReword(id)];
-    return advice(`${listed(names)} look alike on the lips.`, ...phrases.map(reword));
+    const own = phrases.filter(({ shared }) => !shared);
+    return advice(`${listed(names)} look alike on the lips.`, ...own.map(reword));
   }
   const again = () => openRecorder(phrases.map(({ id }) => ({ id, another: true })));
   return advice(`${listed(names)} will often be “not sure”.`, ["Record again", again]);

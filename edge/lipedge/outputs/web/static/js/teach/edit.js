@@ -37,7 +37,9 @@ function render() {
     fields.text.value = phrase.text;
   }
   byId("edit-title").textContent = phrase.text;
-  byId("open-reword").hidden = !phrase.takes.length;
+  byId("open-reword").hidden = !phrase.takes.length || phrase.shared;
+  byId("edit-form").hidden = byId("remove-phrase").hidden = phrase.shared;
+  byId("edit-shared").hidden = !phrase.shared;
   fill(byId("edit-takes"), [reviewed(phrase)], takes);
 }
 

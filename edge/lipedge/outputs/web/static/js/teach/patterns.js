@@ -55,7 +55,7 @@ function patternCard(pattern) {
         make("h3", { dir: "auto" }, ...parts),
         make("p.soft.small", {}, notes.filter(Boolean).join(" · ")),
       ),
-      editButton("Edit the pattern", () => openPattern(pattern)),
+      !pattern.shared && editButton("Edit the pattern", () => openPattern(pattern)),
     ),
     make("ul", {}, ...fixed.map((phrase) => row(phrase))),
     missing.length && make("button.button.primary", record, missingLabel(missing, "part")),
@@ -79,7 +79,8 @@ function openSlot(name, values) {
 }
 
 function slotCard({ name, values }) {
-  const pencil = (phrase) => editButton(`Edit ${phrase.text}`, () => openValue(name, phrase));
+  const pencil = (phrase) =>
+    !phrase.shared && editButton(`Edit ${phrase.text}`, () => openValue(name, phrase));
   const title = make("h3", {}, make("mark", {}, `{${name}}`));
   return make(
     "li.card.slot",
@@ -88,7 +89,7 @@ function slotCard({ name, values }) {
       "header",
       {},
       make("div", {}, title, make("p.soft.small", {}, counted(values.length, "value"))),
-      editButton("Edit the slot", () => openSlot(name, values)),
+      !values.some(({ shared }) => shared) && editButton("Edit the slot", () => openSlot(name, values)),
     ),
     make("ul", {}, ...values.map((phrase) => row(phrase, pencil(phrase)))),
     make("button.button", { onclick: () => openValue(name) }, "Add a value"),
@@ -99,7 +100,7 @@ function render() {
   if (currentView() !== "patterns") return;
   const slots = device.book.slots.map(({ name, values }) => ({
     name,
-    values: values.map(({ phrase, value }) => ({ ...phraseById(phrase), value })),
+    values: values.map(({ phrase, ...value }) => ({ ...phraseById(phrase), ...value })),
   }));
   const patterns = device.book.patterns.map((pattern) => {
     const fixed = pattern.parts.filter((part) => !part.slot).map((part) => phraseById(part.phrase));

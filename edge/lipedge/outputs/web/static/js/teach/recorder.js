@@ -220,12 +220,23 @@ function conclude() {
   toast(`Record ${quoted(opposite)} too, so that it is ignored?`, record, "Record it");
 }
 
+/** A phrase that only the shared profile has gets another id when it joins the person's own. */
+async function withOwnIds(wanted) {
+  const texts = wanted.map(({ id }) => phraseById(id)?.only_shared && phraseById(id).text);
+  await bookRequest("add_phrases", { texts: texts.filter(Boolean), group: null });
+  const idOf = (text) => device.book.phrases.find((phrase) => phrase.text === text).id;
+  return wanted.map((item, at) => (texts[at] ? { ...item, id: idOf(texts[at]) } : item));
+}
+
 /**
  * Each item has a phrase's `id`, or null for "not a command". It gets the takes that it lacks, or
  * just one if it lacks none or has `another`. `oppositeOf` is the phrase whose opposite is to be
  * said. With a `wording`, that and a full set of new takes replace the phrase's own at the end.
  */
 export function openRecorder(wanted) {
+  if (wanted.some(({ id }) => phraseById(id)?.only_shared)) {
+    return attempt(() => withOwnIds(wanted).then(openRecorder));
+  }
   const roundsOf = (item) => {
     const had = item.wording ? 0 : takesOf(item);
     if (item.id === null || item.another || had >= TAKES_WANTED) return [1];

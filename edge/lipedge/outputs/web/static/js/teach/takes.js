@@ -8,9 +8,11 @@ import { currentReview } from "./review.js";
 const day = new Intl.DateTimeFormat([], { dateStyle: "medium" });
 
 /** A phrase that is neither a command nor a part of one is not `needed`. */
-export const lacksTakes = ({ takes, needed }) => needed && takes.length < TAKES_WANTED;
+export const lacksTakes = ({ takes, needed, taught_by_others: others }) =>
+  needed && !others && takes.length < TAKES_WANTED;
 
-export function takeCount({ takes: { length } }) {
+export function takeCount({ takes: { length }, taught_by_others: others }) {
+  if (others) return `Taught by others${length ? `, and ${counted(length, "recording")} of yours` : ""}`;
   if (!length) return "Not recorded yet";
   return length < TAKES_WANTED
     ? `${length} of ${TAKES_WANTED} recordings`
