@@ -2,11 +2,13 @@ import contextlib
 import shutil
 import sqlite3
 import threading
+from types import SimpleNamespace
 
 import pytest
 
 from lipedge import LipReader, Profile
 from lipedge.control import controller
+from lipedge.pipeline import clock
 from lipedge.recognisers.phrases.index import IndexBuilder
 from tests.drawn import BOX, Played, hear, script, texts, utterances
 from tests.waiting import PATIENCE, until
@@ -26,6 +28,7 @@ def learning(monkeypatch):
 
     monkeypatch.setattr(IndexBuilder, "build", gated)
     monkeypatch.setattr(controller, "_HEAD_START", 0)
+    monkeypatch.setattr(clock, "time", SimpleNamespace(time=lambda: 1e9))  # No frame is late.
     return allowed
 
 
