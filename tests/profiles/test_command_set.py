@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -136,3 +137,15 @@ def test_what_is_written_reads_back_the_same(value, signs):
     read = parse_set(set_toml(written))
     assert read == written
     assert comparable(read.wordings[0].payload) == comparable(value)
+
+
+def test_the_manuals_set_and_slots_are_accepted():
+    page = (Path(__file__).parents[2] / "docs" / "command-sets.md").read_text(encoding="utf-8")
+    (sample,) = re.findall(r"```toml\n(.*?)```", page, re.DOTALL)
+    assert len(parse_set(sample).wordings) == 6
+    table = page.partition("| a slot |")[2].partition("\n\n")[0].replace("\\|", "|")
+    slots = [
+        parse_set(f'slots.n = {slot}\ncommands = [{{ say = "go {{n}}" }}]').slots["n"]
+        for slot in re.findall("`(.*?)`", table)
+    ]
+    assert list(map(len, slots)) == [2, 2, 9, 11, 5]

@@ -108,9 +108,9 @@ class Disconnect(Command):
 class SetContext(Command):
     """Choose which commands are active. None, or the word "none", is no context."""
 
-    line = "context NAME"
+    line = "context [NAME]"
 
-    name: str | None
+    name: str | None = None
 
 
 class SetSensitivity(Command):
@@ -329,7 +329,8 @@ def parse_line(text: str) -> Message:
     kinds = {kind.line: kind for kind in _kinds(Command) if kind.line}
     for line, kind in kinds.items():
         own_word, _, takes_text = line.partition(" ")
-        if word.lower() == own_word and bool(rest) == bool(takes_text):
+        fits = bool(rest) == bool(takes_text) or takes_text.startswith("[")
+        if word.lower() == own_word and fits:
             return kind.model_validate(
                 {next(iter(kind.model_fields)): rest.strip()} if rest else {}
             )

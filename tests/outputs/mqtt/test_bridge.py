@@ -174,7 +174,8 @@ def test_a_context_is_chosen_by_name_and_an_unknown_one_ends_the_last(broker, pa
     components = json.loads(broker.watch("home/device/+/config").next().payload)["components"]
     assert components["context"]["options"] == ["(none)", "in call"]
 
-    for text, name in (("In Call", "in call"), ("none", None), ("in call", "in call"), ("x", None)):
+    chosen = ("In Call", "in call")
+    for text, name in (chosen, ("none", None), chosen, ("", None), chosen, ("x", None)):
         status.send("lipedge/car/command", f"context {text}")
         device.until(lambda now: now.context == name)  # noqa: B023
         assert json.loads(status.next().payload)["context"] == name
