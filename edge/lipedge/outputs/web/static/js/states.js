@@ -31,7 +31,7 @@ export function describeState(state) {
     return ["Teaching", `${where} is recording, so nothing is read.`];
   }
   if (status.question?.addressed && ["ready", "asleep", "not_sure"].includes(state)) {
-    return ["Asking", "Nothing is done without a yes."];
+    return ["Asking", "Answer yes or no."];
   }
   if (secondsAwake() && ["ready", "not_sure"].includes(state)) {
     return [`Listening: ${secondsAwake()} s`, "Say it now."];
