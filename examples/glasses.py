@@ -1,4 +1,4 @@
-"""Captions for a pair of glasses, from the Python API. See docs/glasses.md.
+"""Captions for a pair of glasses, from the Python API. See docs/cameras.md.
 
     python examples/glasses.py wearer --profile me       # the camera sees only your own mouth
     python examples/glasses.py partner --profile anna    # it faces Anna, who taught her phrases

@@ -107,7 +107,7 @@ def test_a_mistake_is_named(parse, text, message):
 
 def test_the_manuals_files_are_accepted(parse):
     docs = Path(__file__).parents[2] / "docs"
-    pages = [(docs / name).read_text() for name in ("integration.md", "car.md", "glasses.md")]
+    pages = [(docs / name).read_text() for name in ("integration.md", "car.md", "cameras.md")]
     samples = re.findall(r"```toml\n(.*?)```", "".join(pages), re.DOTALL)
     samples = [sample for sample in samples if "[[commands]]" not in sample]
     assert samples
