@@ -1,13 +1,15 @@
 """Patterns, taught part by part and read from the drawn speaker's video."""
 
 import shutil
+from contextlib import suppress
 
 import pytest
 
-from lipedge import LipReader, Utterance
+from lipedge import LipedgeError, LipReader, Utterance
 from lipedge.demo import DrawnSpeaker
 from lipedge.profiles import Profile
 from lipedge.recognisers.phrases import search
+from lipedge_training.timings import read_align
 
 SIZE = (240, 180)
 BOX = DrawnSpeaker(size=SIZE).mouth_box
@@ -240,3 +242,17 @@ def test_a_command_waits_while_a_longer_one_can_follow(own_reader):
     for pause in (0.3, 0.7):
         assert commands(hear(own_reader, shorter, "at home", pause=pause)) == [f"{shorter} at home"]
     assert commands(hear(own_reader, shorter, 2.0)) == [shorter]
+
+
+def test_a_real_sentence_is_divided_into_words_of_a_few_frames(grid_clips, tmp_path):
+    """The words are cut from the same clips, so only the division is tested."""
+    with LipReader(profile=Profile.open(tmp_path / "s1.lipedge", create=True)) as reader:
+        for clip in grid_clips:
+            words = read_align(clip.path.with_suffix(".align"), origin=0, rate=1)
+            for place, said in enumerate(words):
+                with suppress(LipedgeError):  # Some words are too short or too still.
+                    reader.teach(said.word, clip.path, start=said.start, end=said.end)
+                    reader.profile.add_values(f"w{place}", [said.word])
+        reader.profile.add_pattern(" ".join(f"{{w{place}}}" for place in range(6)))
+        lengths = [len(reader.read(clip.path).best.split()) for clip in grid_clips]
+    assert lengths == [6] * len(grid_clips)

@@ -24,6 +24,7 @@ _GOOD_STEPS = 0.8  # the quantile of the steps' similarities that the others are
 # better than one that is joined to another.
 _LOWEST, _HIGHEST, _HIGHEST_JOINED = 0.1, 0.9, 0.8
 _SLACK = 1.5
+_LEFT_OUT = 1.0  # the least for each step before or after the phrase, however poor the rest is
 _LONG = 40  # steps. In longer speech, chance alone gives a worse stretch, so it counts for less.
 _UNMATCHED = 0.25  # of the level. Beside a join, only steps that match less than this count.
 
@@ -37,15 +38,13 @@ def gaps(said: FeatureSequence, template: FeatureSequence, path: Path, joins: Jo
     order, weights = np.argsort(own), said.weights * own_inner
     level = np.interp(_GOOD_STEPS * weights.sum(), np.cumsum(weights[order]), own[order])
     level = np.clip(level, _LOWEST, _HIGHEST_JOINED if any(joins) else _HIGHEST)
-    sides = (
-        (own, said.weights * (own_inner | (own < _UNMATCHED * level))),
-        (taught, template.weights * taught_inner),
-    )
+    spare, missing = ((level - each) / (level * (1 - level)) - _SLACK for each in (own, taught))
+    for left_out in (spare[: path[0].min(initial=len(own))], spare[path[0].max(initial=0) + 1 :]):
+        np.maximum(left_out, _LEFT_OUT, out=left_out)
+    spare *= said.weights * (own_inner | (own < _UNMATCHED * level))
+    missing *= template.weights * taught_inner
     chance = np.sqrt(max(min(said.weights.sum(), template.weights.sum()) / _LONG, 1))
-    return [
-        _largest_run(((level - matched) / (level * (1 - level)) - _SLACK) * weights / chance)
-        for matched, weights in sides
-    ]
+    return [_largest_run(spare / chance), _largest_run(missing / chance)]
 
 
 def _largest_run(values: ArrayLike) -> float:

@@ -22,7 +22,7 @@ _TEMPLATES = 2  # the newest of each phrase
 # long template gains nothing by its length.
 _GOOD_MATCH = 0.8
 _MOVING = 0.5  # the weight of a step that is surely speech
-_SHORTEST_PART = 3.0  # steps of full weight
+_SHORTEST_PART = 0.3  # of the shortest phrase that could stand there
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,8 +66,14 @@ def find_parts(grammar: Grammar, start: State, comparison: Comparison) -> Iterat
     for whole in (True, False):
         for node in [each for each in reached if grammar.accepts(each.state) == whole][:_KEPT]:
             parts = _parts(grammar, node, weights)
-            if all(weights[part.span].sum() >= _SHORTEST_PART for part in parts):
+            if all(_is_long_enough(part, comparison) for part in parts):
                 yield parts
+
+
+def _is_long_enough(part: Part, comparison: Comparison) -> bool:
+    """A path also passes a part that was not said, by giving it a step or two."""
+    shortest = min(comparison.matcher.takes[each][-1].weights.sum() for each in part.choices)
+    return bool(comparison.said.weights[part.span].sum() >= _SHORTEST_PART * shortest)
 
 
 def _usual_match(comparison: Comparison, templates: Sequence[FeatureSequence]) -> float:
