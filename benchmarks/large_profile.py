@@ -1,93 +1,147 @@
-"""Whether frames keep flowing, and commands come on time, while a full profile is learnt.
+"""A profile at its limits: its start with an empty cache, its slowest frames, and its memory.
 
-The drawn speaker talks in real time from the first frame. Once the profile is learnt, an intent is
-changed in the middle of one command, and a take is added in the middle of the next.
+It has 200 GRID sentences of 10 takes each, 50 patterns and 1000 values. A process of its own, held
+to one core, opens it and reads joined GRID clips in real time from the first frame. Once the
+profile is learnt, an intent is changed during one sentence, and a take is added during the next.
+Every time is given by the clock and as CPU time. The first needs an idle machine.
 """
 
 import argparse
 import itertools
+import os
+import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
 import cv2
 import numpy as np
 
-from lipedge import LipReader, Profile, Utterance
-from lipedge.demo import DrawnSpeaker
-from lipedge.demo.lesson import teach_drawn
-from lipedge.pipeline.pipeline import MAX_AGE
-from lipedge.profiles.values import MAX_PHRASES
+from lipedge import LipReader, Profile, Utterance, open_source
+from lipedge.profiles.cache import FOLDER_VARIABLE
+from lipedge.profiles.values import MAX_PHRASES, MAX_TAKES, MAX_VALUES
+from lipedge.tools.bench.board import peak_megabytes
 
-SIZE = (160, 120)
-BOX = DrawnSpeaker(size=SIZE).mouth_box
-COMMAND = "what time is it"
-WATCHDOG = 15.0  # seconds, as in deploy/lipedge.service
+TARGETS = {"start, s": 20, "slowest frame, ms": 40, "slowest answer, ms": 100, "memory, MB": 300}
 
-VERBS = "open close move warm show find play mute wash fold"
-NOUNS = "window mirror seat map music phone roof boot fan lamp"
+_PATTERNS, _SLOTS = 50, 10
+_ANSWERS = 20  # that are waited for, once the profile is learnt
 
 
-def fill(profile, phrases):
-    """Each other phrase is drawn once, and its further takes are that one at other speeds."""
-    words = itertools.product(("my", "the"), VERBS.split(), NOUNS.split())
-    texts = [f"{verb} {article} {noun}" for article, verb, noun in words][: phrases - 1]
-    speaker, random = DrawnSpeaker(0, size=SIZE), np.random.default_rng(0)
-    with LipReader(profile=profile, mouth=BOX) as reader:
-        teach_drawn(reader, speaker, texts, takes=1)
-        for take, pace in itertools.product(profile.takes(), (0.9, 1.1)):
-            crops = profile.crops(take.id)
-            crops = crops[np.arange(0, len(crops), pace).astype(int)]
-            noisy = np.clip(crops + random.normal(0, 2, crops.shape), 0, 255)
-            reader.add_take(take.text, noisy.astype(np.uint8))
-        teach_drawn(reader, speaker, [COMMAND])
+def fill(path):
+    """One take short of the limit, since one more is added later. Some patterns have two slots."""
+    from benchmarks.material import teach_sentences
+
+    profile = Profile.open(teach_sentences(path, MAX_PHRASES, "train", MAX_TAKES // MAX_PHRASES))
+    profile.remove_take(profile.takes()[-1].id)
+    texts, random = [phrase.text for phrase in profile.phrases()], np.random.default_rng(0)
+    for slot in range(_SLOTS):
+        values = random.choice(texts[_PATTERNS:], MAX_VALUES // _SLOTS, replace=False)
+        profile.add_values(f"slot{slot}", values.tolist(), alone=True)
+    for number, text in enumerate(texts[:_PATTERNS]):
+        slots = [f"{{slot{(number + n) % _SLOTS}}}" for n in range(1 if number % 5 else 2)]
+        profile.add_pattern(" ".join([text, *slots]))
 
 
-def watch(profile):
-    """The longest time with no frame, and the longest that a sure command took to come."""
-    take = profile.takes()[0]
+def film(path):
+    """Sentences with a pause between them, and then four with none, as in a long command."""
+    from benchmarks.material import grid_clips
+    from tests.footage import pictures, speech_times, write_video
+
+    def frames():
+        clips = grid_clips("train")
+        for clip in clips[:MAX_PHRASES:25]:
+            said = pictures(clip.path)
+            yield from said + (said[:-9:-1] + said[-8:]) * 2
+        for clip in (clips[0], *clips[60:63]):
+            start, end = speech_times(clip)
+            yield from pictures(clip.path)[round(25 * start) : round(25 * end)]
+        yield from (said[-8:] + said[:-9:-1]) * 3
+
+    write_video(path, frames())
+
+
+def clocks():
+    return np.array([time.perf_counter(), time.thread_time()])
+
+
+def watch(path, video):
+    """Return each figure, by the clock and as CPU time."""
+    began, profile = time.perf_counter(), Profile.open(path)
+    take, added = profile.takes()[0], []
     changes = [
-        lambda: profile.set_intent(COMMAND, "clock.read"),
-        lambda: profile.add_take(take.text, profile.crops(take.id)[1:], rate=25, tracked=False),
+        lambda: profile.set_intent(take.text, f"intent.{time.time_ns()}"),
+        lambda: added.append(
+            profile.add_take(take.text, profile.crops(take.id)[1:], rate=25, tracked=True)
+        ),
     ]
-    began = last = time.monotonic()
-    gap = delay = 0.0
-    with (
-        LipReader(profile=profile, mouth=BOX) as reader,
-        DrawnSpeaker(1, size=SIZE).live() as camera,
-    ):
-        controller, learnt = reader.controller, False
-        camera.say(COMMAND)
-        for event in (e for events in controller.run(camera) for e in events or [None]):
-            now = time.monotonic()
-            gap, last = max(gap, now - last), now
-            if not learnt and (learnt := not controller.status.learning):
-                print(f"learnt after {now - began:.1f} s")
-            if getattr(event, "state", None) == "speaking" and learnt and changes:
+    frames, answers, start = [], [], None
+    with LipReader(profile=profile) as reader:
+        controller, push = reader.controller, reader.controller.push
+
+        def timed_push(frame):
+            before, events = clocks(), push(frame)
+            said = [each for each in events if isinstance(each, Utterance)]
+            (answers if said and start else frames).append(1e3 * (clocks() - before))
+            return events
+
+        def steps():
+            while len(answers) < _ANSWERS:
+                with open_source(video, realtime=True) as camera:
+                    yield from controller.run(camera)
+
+        controller.push = timed_push
+        for event in itertools.chain.from_iterable(events or [None] for events in steps()):
+            if start is None and not controller.status.learning:
+                start = time.perf_counter() - began, time.process_time()
+            if getattr(event, "state", None) == "speaking" and start and changes:
                 controller.disk.submit(changes.pop(0))
-            if isinstance(event, Utterance):
-                late = time.time() - event.time.timestamp()
-                delay = max(delay, late if event.text else 0.0)
-                if learnt:
-                    print(f"{event.text or event.reason} ({event.intent}), after {late:.2f} s")
-                if not changes:
-                    return gap, delay
-                camera.say(COMMAND)
-    raise AssertionError("the drawn camera never ends")
+    profile.remove_take(*added)
+    return {
+        "start, s": start,
+        "slowest frame, ms": np.max(frames, axis=0),
+        "median answer, ms": np.median(answers, axis=0),
+        "slowest answer, ms": np.max(answers, axis=0),
+        "memory, MB": [peak_megabytes()],
+    }
+
+
+def report(figures):
+    print(f"{'':20}{'clock':>8}{'CPU':>8}")
+    for name, values in figures.items():
+        print(f"{name:20}" + "".join(f"{value:8.1f}" for value in values))
+    if missed := [name for name, most in TARGETS.items() if figures[name][0] > most]:
+        sys.exit(f"missed a target: {'; '.join(missed)}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--phrases", type=int, default=MAX_PHRASES)
-    phrases = parser.parse_args().phrases
+    parser.add_argument("--keep", type=Path, help="a folder for the profile and video, to reuse")
+    parser.add_argument("--watch", nargs=2, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
     cv2.setNumThreads(1)
-    with tempfile.TemporaryDirectory() as folder:
-        fill(profile := Profile.open("full", create=True, folder=Path(folder)), phrases)
-        gap, delay = watch(profile)
-    print(f"longest time with no frame, from the start: {gap:.2f} s")
-    if gap > WATCHDOG / 2 or delay > MAX_AGE + 0.1:
-        sys.exit("missed a target")
+    if arguments.watch:
+        return report(watch(*arguments.watch))
+    # Imported late, so that the process whose memory is measured goes without.
+    from benchmarks.material import keep_to_one_core
+    from tests.footage import DATA
+
+    if not DATA.is_dir():
+        return print(f"skipped: no real video at {DATA}")
+    keep_to_one_core()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = arguments.keep or Path(scratch)
+        folder.mkdir(exist_ok=True)
+        files = {folder / "full.lipedge": fill, folder / "speech.mp4": film}
+        for path, make in files.items():
+            if not path.exists():
+                make(path)
+        os.environ[FOLDER_VARIABLE] = str(Path(scratch, "cache"))
+        command = [sys.executable, "-m", __spec__.name, "--watch", *files]
+        sys.exit(subprocess.run(command).returncode)
 
 
 if __name__ == "__main__":

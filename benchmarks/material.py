@@ -10,8 +10,6 @@ from lipedge.files.clips import in_split, read_clips
 from lipedge.profiles import Profile
 from tests.footage import DATA, pictures
 
-TAKES = 3
-
 
 def grid_clips(split):
     return in_split(read_clips(DATA / "grid" / "clips.csv"), split)
@@ -22,10 +20,10 @@ def speech(clips, split="test"):
     return (picture for clip in grid_clips(split)[:clips] for picture in pictures(clip.path))
 
 
-def teach_sentences(path, count=30, split="test"):
+def teach_sentences(path, count=30, split="test", takes=3):
     """The first GRID sentences, so that the speech matches and is not dismissed early.
 
-    GRID has each only once, so its takes are the one clip at three speeds, with noise. That is
+    GRID has each only once, so its takes are the one clip at several speeds, with noise. That is
     good for timing, and for nothing else.
     """
     rng = np.random.default_rng(0)
@@ -37,7 +35,7 @@ def teach_sentences(path, count=30, split="test"):
                 crops = reader.take_from(clip.path)
             except TakeError:  # A few clips begin with garbled frames.
                 continue
-            for pace in np.linspace(0.9, 1.1, TAKES):
+            for pace in np.linspace(0.9, 1.1, takes):
                 take = crops[np.arange(0, len(crops), pace).astype(int)]
                 noisy = np.clip(take + rng.normal(0, 2, take.shape), 0, 255)
                 reader.add_take(clip.text, noisy.astype(np.uint8))
