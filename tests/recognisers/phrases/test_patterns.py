@@ -74,6 +74,17 @@ def commands(utterances):
     return [each.text for each in utterances if each.text]
 
 
+def test_a_search_among_many_moves_keeps_those_that_were_said(reader, monkeypatch):
+    said = ["call sophie", "set temperature to twenty four", "play opera please"]
+    usual = [read(reader, text) for text in said]
+    monkeypatch.setattr(search, "_MANY_MOVES", 4)
+    pruned = [read(reader, text) for text in said]
+    assert [each.text for each in pruned] == said
+    assert [each.confidence for each in pruned] == pytest.approx(
+        [each.confidence for each in usual], abs=0.02
+    )
+
+
 def test_a_pattern_gives_its_text_slots_intent_and_payload(reader):
     found = read(reader, "call oliver")
     assert (found.text, found.slots, found.profile) == ("call oliver", {"name": "oliver"}, "anna")

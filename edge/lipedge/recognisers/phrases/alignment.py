@@ -122,31 +122,34 @@ def _laid_out(products: Sequence[Floats], weights: Sequence[Floats]) -> tuple[Fl
     Both are 0 after the end of a template. One row of every alignment is then one NumPy operation.
     """
     lengths = np.array([len(each) for each in weights])
-    places = np.arange(lengths.max())[:, None]
-    firsts, past_end = np.cumsum(lengths) - lengths, places >= lengths
-    joined = np.hstack([*products, np.zeros((len(products[0]), 1), np.float32)]) / len(CONTEXT)
-    similarities = np.zeros((len(joined), *past_end.shape), np.float32)
-    for rows, distance in zip(neighbours(len(joined)), CONTEXT, strict=True):
-        columns = np.where(past_end, -1, firsts + np.clip(places + distance, 0, lengths - 1))
-        similarities += joined[rows].take(columns, axis=1)
-    padded = np.concatenate([*weights, [0]], dtype=np.float32)
-    return similarities, padded[np.where(past_end, -1, firsts + places)]
+    steps, longest, reach = len(products[0]), lengths.max(), max(CONTEXT)
+    places = np.arange(-reach, longest + reach)[:, None]
+    columns = np.cumsum(lengths) - lengths + places.clip(0, lengths - 1)
+    rows = np.arange(-reach, steps + reach).clip(0, steps - 1)
+    # With the first and last steps repeated, each distance of the context is a slice.
+    widened = np.hstack(products)[rows].take(columns, axis=1)
+    first, second, *rest = (widened[reach + n :, reach + n :][:steps, :longest] for n in CONTEXT)
+    similarities = first + second
+    for each in rest:
+        similarities += each
+    within = places[reach:-reach] < lengths
+    similarities *= within * np.float32(1 / len(CONTEXT))
+    return similarities, np.concatenate(weights, dtype=np.float32)[columns[reach:-reach]] * within
 
 
 def _accumulate(similarities: Floats, own: Floats, others: Floats, entries: Floats) -> Floats:
     """The best total of any path that ends at each pair, after a first row and column."""
     totals = np.empty((len(own) + 1, len(others) + 1, others.shape[1]), np.float32)
     totals[0], totals[:, 0] = entries[0], entries
-    gains = similarities * others
     # A run of a template's steps is a difference of running sums, so a running maximum finds the
     # best place to have started it. A product is NumPy's fastest running sum.
-    runs = np.tri(len(others), dtype=np.float32) @ (gains - _WARP_COST * others)
-    own_gains = similarities * own[:, None, None]
+    summing, warping = np.tri(len(others), dtype=np.float32), _WARP_COST * others
     for step, weight in enumerate(own.tolist()):
-        above = totals[step]
-        row = np.maximum(above[:-1] + gains[step], above[1:] - weight * _WARP_COST)
-        row += own_gains[step]
+        above, gains = totals[step], similarities[step] * others
+        runs = summing.dot(gains - warping)
+        row = np.maximum(above[:-1] + gains, above[1:] - weight * _WARP_COST)
+        row += similarities[step] * weight
         np.maximum(row, entries[step + 1], out=row)
-        row -= runs[step]
-        np.add(np.maximum.accumulate(row), runs[step], out=totals[step + 1, 1:])
+        row -= runs
+        np.add(np.fmax.accumulate(row), runs, out=totals[step + 1, 1:])
     return totals

@@ -5,6 +5,7 @@ with the parts and not with their combinations.
 """
 
 import itertools
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,9 @@ from lipedge.recognisers.phrases.comparison import Comparison
 _BEAM = 4  # states that are continued after each number of parts
 _KEPT = 2  # of the paths that are a whole command, and of those that are the start of one
 _TEMPLATES = 2  # the newest of each phrase
+# Among more moves than this, all are first tried on every third step, and half as many are kept.
+# The search only finds where the parts lie, so a few phrases are enough to stand for a slot.
+_MANY_MOVES, _COARSE_STRIDE, _MOVES_TO_A_STATE = 32, 3, 4
 # A path pays this share of the usual best similarity for each step of its templates, so that a
 # long template gains nothing by its length.
 _GOOD_MATCH = 0.8
@@ -43,6 +47,9 @@ class _Node:
     parents: Sequence["_Node"] = ()  # for each place in that alignment
 
 
+_Move = tuple[_Node, Sequence[FeatureSequence], State]  # from a node, by one phrase's templates
+
+
 def find_parts(grammar: Grammar, start: State, comparison: Comparison) -> Iterator[list[Part]]:
     """The likeliest ways to divide the speech into two parts or more."""
     weights = comparison.said.weights
@@ -50,15 +57,16 @@ def find_parts(grammar: Grammar, start: State, comparison: Comparison) -> Iterat
     cost = None
     for depth in range(1, len(weights) + 1):
         moves = [
-            (node, template, state)
+            (node, comparison.matcher.templates(phrase)[-_TEMPLATES:], state)
             for node in beam
             for phrase, state in grammar.moves(node.state).items()
             if depth > 1 or grammar.moves(state)
-            for template in comparison.matcher.templates(phrase)[-_TEMPLATES:]
         ]
         if not moves:
             break
-        cost = cost or _GOOD_MATCH * _usual_match(comparison, [each for _, each, _ in moves])
+        if len(moves) > _MANY_MOVES:
+            moves = _likeliest(comparison.said, moves)
+        cost = cost or _cost([comparison.products(t) for _, own, _ in moves for t in own], weights)
         nodes = _advance(comparison, moves, cost)
         reached += nodes if depth > 1 else []
         beam = [node for node in nodes if grammar.moves(node.state)][:_BEAM]
@@ -76,19 +84,42 @@ def _is_long_enough(part: Part, comparison: Comparison) -> bool:
     return bool(comparison.said.weights[part.span].sum() >= _SHORTEST_PART * shortest)
 
 
-def _usual_match(comparison: Comparison, templates: Sequence[FeatureSequence]) -> float:
-    nearest = np.max([comparison.products(each).max(axis=1) for each in templates], axis=0)
-    return float(np.average(nearest, weights=comparison.said.weights))
+def _cost(products: Sequence[Floats], weights: Floats) -> float:
+    return _GOOD_MATCH * float(np.average(np.hstack(products).max(axis=1), weights=weights))
 
 
-def _advance(
-    comparison: Comparison, moves: Sequence[tuple[_Node, FeatureSequence, State]], cost: float
-) -> list[_Node]:
+def _joined_weights(template: FeatureSequence) -> Floats:
+    return template.weights * taper(len(template.weights), (True, True))
+
+
+def _entries(totals: Sequence[Floats], weights: Sequence[Floats], cost: float) -> Floats:
+    return np.stack(totals, axis=1) - cost * np.array([each.sum() for each in weights], np.float32)
+
+
+def _likeliest(said: FeatureSequence, moves: Sequence[_Move]) -> list[_Move]:
+    stride = _COARSE_STRIDE
+    starts = np.arange(0, len(said.weights), stride)
+    points, own = (np.add.reduceat(each, starts) / stride for each in (said.points, said.weights))
+    newest = [templates[-1] for _, templates, _ in moves]
+    products = {each: points @ each.points[::stride].T for each in dict.fromkeys(newest)}
+    coarse = {each: _joined_weights(each)[::stride] for each in products}
+    weights, ends = [coarse[each] for each in newest], np.append(starts, len(said.weights))
+    totals = [node.totals[ends] / stride for node, _, _ in moves]
+    entries = _entries(totals, weights, _cost([*products.values()], own))
+    exits = Alignment([products[each] for each in newest], own, weights, entries).exits[-1]
+    kept, counts = [], Counter[State]()
+    for place in np.argsort(-exits, kind="stable").tolist():
+        counts[state := moves[place][2]] += 1
+        kept += [moves[place]] if counts[state] <= _MOVES_TO_A_STATE else []
+    return kept[: _MANY_MOVES // 2]
+
+
+def _advance(comparison: Comparison, moves: Sequence[_Move], cost: float) -> list[_Node]:
     """The nodes after one more part, best first."""
-    parents, templates, states = zip(*moves, strict=True)
-    weights = [each.weights * taper(len(each.weights), (True, True)) for each in templates]
-    entries = np.stack([parent.totals for parent in parents], axis=1)
-    entries -= cost * np.array([each.sum() for each in weights], np.float32)
+    each_template = [(node, each, state) for node, own, state in moves for each in own]
+    parents, templates, states = zip(*each_template, strict=True)
+    weights = [_joined_weights(each) for each in templates]
+    entries = _entries([parent.totals for parent in parents], weights, cost)
     products = [comparison.products(each) for each in templates]
     alignment = Alignment(products, comparison.said.weights, weights, entries)
     places: dict[State, list[int]] = {}
