@@ -19,6 +19,7 @@ from lipedge.crops.features import (
     DELAY,
     FLOW_GRID,
     FLOW_SIZE,
+    MOTION_BLOCK_GRAPH,
     MOTION_GRAPH,
     SHAPE_BINS,
     SHAPE_GRAPH,
@@ -34,10 +35,10 @@ Matrix = NDArray[np.float64]
 _MOTION = """
 motion (float[1, {frames}, {height}, {width}] window,
         float[{working}] picture, float[1, {field}] field)
-    => (float[1, {flow}] flow, float[1, 1] activity,
+    => (float[{steps}, {flow}] flow, float[{steps}, 1] activity,
         float[{working}] next_picture, float[1, {field}] next_field)
 {{
-    # The picture one crop after the described one. The last run gave the picture before it.
+    # For each step, the picture one crop later. The last run gave the first step's own picture.
     rows = Reshape(window, window_rows)
     blended = MatMul(blend_next, rows)
     pictures = Reshape(blended, crop_pictures)
@@ -58,12 +59,14 @@ motion (float[1, {frames}, {height}, {width}] window,
     contrast = Sqrt(variance)
     even = Div(detail, contrast)
 
-    # Lucas-Kanade flow out of the described crop. The last run gave the flow into it.
+    # Lucas-Kanade flow out of each step. The last run gave the flow into the first.
     # Each cell solves [xx xy; xy yy] (u, v) = -(xt, yt).
     smooth_rows = MatMul(even, smooth_across)
-    next_picture = MatMul(smooth_down, smooth_rows)
-    both = Add(picture, next_picture)
-    dt = Sub(next_picture, picture)
+    after = MatMul(smooth_down, smooth_rows)
+    smooth = Concat<axis = 0>(picture, after)
+    before, next_picture = Split<axis = 0>(smooth, steps_and_one)
+    both = Add(before, after)
+    dt = Sub(after, before)
     dx = MatMul(both, half_slope_across)
     dy = MatMul(half_slope_down, both)
     left = Concat<axis = 0>(dx, dx, dy, dx, dy)
@@ -85,8 +88,9 @@ motion (float[1, {frames}, {height}, {width}] window,
     v_scaled = Sub(xy_xt, xx_yt)
     v = Div(v_scaled, determinant)
     fields = Concat<axis = 1>(u, v)
-    next_field = Reshape(fields, one_row)
-    flows = Concat<axis = 0>(field, next_field)
+    outward = Reshape(fields, one_row_a_step)
+    flows = Concat<axis = 0>(field, outward)
+    next_field = Gather(flows, last_step)
 
     # A shift of the whole picture is the head's or the camera's doing.
     shaken = MatMul(mean_of_two, flows)
@@ -94,19 +98,20 @@ motion (float[1, {frames}, {height}, {width}] window,
 
     # Speech carries on from one flow to the next. Noise does not, so the product leaves it out.
     speeches = MatMul(flows, speech_like)
-    earlier, later = Split<axis = 0>(speeches)
+    earlier = Gather(speeches, first_steps)
+    later = Gather(speeches, last_steps)
     agreement = Mul(earlier, later)
-    agreed = ReduceSum(agreement)
+    agreed = ReduceSum(agreement, second_axis)
     positive = Relu(agreed)
     activity = Sqrt(positive)
 }}
 """
 
 _SHAPE = """
-shape (float[1, {block_frames}, {height}, {width}] window) => (float[{steps}, {shape}] shape)
+shape (float[1, {frames}, {height}, {width}] window) => (float[{steps}, {shape}] shape)
 {{
-    rows = Reshape(window, block_rows)
-    blended = MatMul(blend_block, rows)
+    rows = Reshape(window, window_rows)
+    blended = MatMul(blend, rows)
     pictures = Reshape(blended, crop_pictures)
     narrow = MatMul(pictures, shrink_across)
     small = MatMul(shrink_down, narrow)
@@ -153,20 +158,21 @@ shape (float[1, {block_frames}, {height}, {width}] window) => (float[{steps}, {s
 }}
 """
 
-_BLOCK_FRAMES = BLOCK_STEPS + WINDOW_FRAMES - 1
-
 
 def build() -> dict[Path, onnx.ModelProto]:
-    return {MOTION_GRAPH: _model(_MOTION), SHAPE_GRAPH: _model(_SHAPE)}
+    return {
+        MOTION_GRAPH: _model(_MOTION, 1),
+        MOTION_BLOCK_GRAPH: _model(_MOTION, BLOCK_STEPS),
+        SHAPE_GRAPH: _model(_SHAPE, BLOCK_STEPS),
+    }
 
 
-def _model(graph: str) -> onnx.ModelProto:
+def _model(graph: str, steps: int) -> onnx.ModelProto:
     model = onnx.parser.parse_model(
         f'<ir_version: {IR_VERSION}, opset_import: ["" : {OPSET}]>'
         + graph.format(
-            frames=WINDOW_FRAMES,
-            steps=BLOCK_STEPS,
-            block_frames=_BLOCK_FRAMES,
+            frames=steps + WINDOW_FRAMES - 1,
+            steps=steps,
             height=CROP.height,
             width=CROP.width,
             working="1, {}, {}".format(*WORKING_SIZE),
@@ -178,8 +184,8 @@ def _model(graph: str) -> onnx.ModelProto:
     # Subnormal numbers, as at a Gaussian's far ends, slow a matrix product many times over.
     constants = {
         name: np.where(np.abs(values) < 1e-10, 0, values).astype(np.float32)
-        for name, values in _filters().items()
-    } | {name: np.array(sizes, np.int64) for name, sizes in _indices().items()}
+        for name, values in _filters(steps).items()
+    } | {name: np.array(sizes, np.int64) for name, sizes in _indices(steps).items()}
     used = {name for node in model.graph.node for name in node.input}
     model.graph.initializer.extend(
         onnx.numpy_helper.from_array(values, name)
@@ -190,32 +196,36 @@ def _model(graph: str) -> onnx.ModelProto:
     return model
 
 
-def _indices() -> dict[str, tuple[int, ...]]:
+def _indices(steps: int) -> dict[str, tuple[int, ...]]:
     bins = np.arange(SHAPE_BINS * SHAPE_GRID[0] * SHAPE_GRID[1]).reshape(-1, *SHAPE_GRID)
     mirrored = bins[(SHAPE_BINS // 2 - np.arange(SHAPE_BINS)) % SHAPE_BINS, :, ::-1]
     return {
         "left_bins": tuple(bins[..., : SHAPE_GRID[1] // 2].ravel()),
         "mirrored_bins": tuple(mirrored[..., : SHAPE_GRID[1] // 2].ravel()),
-        "window_rows": (WINDOW_FRAMES, -1),
-        "block_rows": (_BLOCK_FRAMES, -1),
+        "window_rows": (steps + WINDOW_FRAMES - 1, -1),
         "crop_pictures": (-1, CROP.height, CROP.width),
-        "one_row": (1, -1),
-        "one_row_a_step": (BLOCK_STEPS, -1),
-        "two_rows_a_step": (BLOCK_STEPS, 2, -1),
-        "pictures_a_step": (BLOCK_STEPS, -1, *WORKING_SIZE),
+        "steps_and_one": (steps, 1),
+        "first_steps": tuple(range(steps)),
+        "last_steps": tuple(range(1, steps + 1)),
+        "last_step": (steps,),
+        "second_axis": (1,),
+        "one_row_a_step": (steps, -1),
+        "two_rows_a_step": (steps, 2, -1),
+        "pictures_a_step": (steps, -1, *WORKING_SIZE),
     }
 
 
-def _filters() -> dict[str, Matrix | float]:
-    centre = WINDOW_FRAMES - 1 - DELAY
+def _filters(steps: int) -> dict[str, Matrix | float]:
+    frames = steps + WINDOW_FRAMES - 1
+    centres = WINDOW_FRAMES - 1 - DELAY + np.arange(steps, dtype=float)
     angles = np.arange(SHAPE_BINS) * 2 * np.pi / SHAPE_BINS
     filters: dict[str, Matrix | float] = {
-        "blend_next": _gaussians(WINDOW_FRAMES, np.array([centre + 1.0]), 0.6),
-        "blend_block": _gaussians(_BLOCK_FRAMES, centre + np.arange(BLOCK_STEPS, dtype=float), 0.6),
-        "damping": np.array([1, 0, 1, 0, 0]).reshape(-1, 1, 1) * 0.002,
+        "blend_next": _gaussians(frames, centres + 1, 0.6),
+        "blend": _gaussians(frames, centres, 0.6),
+        "damping": np.repeat([1, 0, 1, 0, 0], steps).reshape(-1, 1, 1) * 0.002,
         "directions": np.stack([np.cos(angles), np.sin(angles)], axis=1),
         "add_two": np.ones((1, 2)),
-        "mean_of_two": np.ones((1, 2)) / 2,
+        "mean_of_two": (np.eye(steps, steps + 1) + np.eye(steps, steps + 1, 1)) / 2,
         "speech_like": _speech_like(),
         "share": 0.3,
         "shadow_share": 0.1,

@@ -87,7 +87,8 @@ def test_stream_is_described_as_a_clip_is(extractor, frames):
     ]
     streamed, whole = pushed + stream.flush(), extractor.clip(crops)
     assert [m.time for m in streamed] == [m.time for m in whole]
-    assert np.array_equal([m.flow for m in streamed], [m.flow for m in whole])
+    np.testing.assert_allclose([m.flow for m in streamed], [m.flow for m in whole], atol=1e-4)
+    np.testing.assert_allclose(activity_of(streamed), activity_of(whole), atol=1e-4)
     learnt = (
         [m.learnt for m in extractor.encoded(each, slice(None))] for each in (streamed, whole)
     )

@@ -6,7 +6,7 @@ from collections import deque
 import cv2
 import numpy as np
 
-from lipedge.core.frame import Floats
+from lipedge.core.frame import Floats, Pixels
 
 _RECENT = 4  # crops whose changes say how much is usual
 _OVER_RECENT = 2.0
@@ -26,7 +26,7 @@ class CutDetector:
         self._peaks: deque[float] = deque(maxlen=_RECENT)
         self._cuts_in_a_row = 0
 
-    def push(self, crop: Floats) -> bool:
+    def push(self, crop: Pixels) -> bool:
         """Whether there is a cut between the last crop and this one."""
         last, self._last = self._last, _levels_and_slopes(crop)
         if last is None:
@@ -46,10 +46,10 @@ class CutDetector:
         return False
 
 
-def _levels_and_slopes(crop: Floats) -> Floats:
+def _levels_and_slopes(crop: Pixels) -> Floats:
     """3 × pixels of the blurred crop at half its size: levels, slopes across, and slopes down."""
     down, across = _filters(*crop.shape)
-    pictures: Floats = down @ (crop @ across)
+    pictures: Floats = down @ (crop.astype(np.float32) @ across)
     return pictures.reshape(3, -1)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Final
+from typing import Final, NamedTuple
 
 import cv2
 import numpy as np
@@ -55,8 +55,9 @@ WORKING_SIZE = (32, 48)  # the height and width at which the fixed filters work
 BLOCK_STEPS: Final = 8  # that one run describes, where it need not keep up with every crop
 
 MOTION_GRAPH = Path(__file__).resolve().with_name("motion.onnx")
+MOTION_BLOCK_GRAPH = MOTION_GRAPH.with_name("motion_block.onnx")
 SHAPE_GRAPH = MOTION_GRAPH.with_name("shape.onnx")
-FILTER_GRAPHS = (MOTION_GRAPH, SHAPE_GRAPH)
+FILTER_GRAPHS = (MOTION_GRAPH, MOTION_BLOCK_GRAPH, SHAPE_GRAPH)
 
 _BEFORE = WINDOW_FRAMES - 1 - DELAY  # crops of a window before the described one
 _MOVING = 3 * STILL  # activity at which a stream's steps are encoded before they are asked for
@@ -70,9 +71,9 @@ class FrameFeatures:
     crop: Pixels
     steadied: Floats  # the crop with any moving light removed
     time: float
+    unsteady_light: bool
     flow: Floats  # how each part of the mouth moves
     activity: float  # how much it moves, in 48ths of the crop's width a frame
-    unsteady_light: bool
     # Only speech needs these, so `FeatureExtractor.encoded` fills them in.
     shape: Floats | None = None  # which way the mouth's edges run
     learnt: Floats | None = None  # the encoder's features
@@ -95,8 +96,9 @@ class FeatureExtractor:
         graphs = [graph.read_bytes() for graph in FILTER_GRAPHS]
         self.encoder: Engine | None = None
         with ExitStack() as engines:
-            self.motion = engines.enter_context(closing(load(MOTION_GRAPH)))
-            self._shape = engines.enter_context(closing(load(SHAPE_GRAPH)))
+            self.motion, self._motion_block, self._shape = (
+                engines.enter_context(closing(load(graph))) for graph in FILTER_GRAPHS
+            )
             if embedding is not None:
                 _check_crop(embedding)
                 graphs.append(embedding.manifest.sha256[ENCODER_FILE].encode())
@@ -111,8 +113,12 @@ class FeatureExtractor:
 
     def run(self, samples: Sequence[Sample], rate: float = RATE) -> list[FrameFeatures]:
         """Like `clip`, for an unbroken run of samples of any size, at this rate."""
-        stream = FeatureStream(self, rate, live=False)
-        return [step for sample in samples for step in stream.push(sample)] + stream.flush()
+        preparer, motion = _Preparer(rate, steady=bool(self.encoder)), _Motion(self._motion_block)
+        crops = [crop for sample in samples for crop in preparer.push(sample)]
+        found: list[tuple[Floats, float]] = []
+        for first in range(-DELAY, len(crops), BLOCK_STEPS) if crops else ():
+            found += motion.run(_block(crops, first))
+        return [FrameFeatures(*a, *b) for a, b in zip(crops, found[DELAY:], strict=False)]
 
     def encoded(self, steps: Sequence[FrameFeatures], span: slice) -> Sequence[FrameFeatures]:
         """The steps of the span, each with its shape and the encoder's features."""
@@ -123,9 +129,7 @@ class FeatureExtractor:
         return steps[span]
 
     def _encode_block(self, steps: Sequence[FrameFeatures], first: int, stop: int) -> None:
-        places = range(first - _BEFORE, first + BLOCK_STEPS + DELAY)
-        crops = np.array([[steps[min(max(n, 0), len(steps) - 1)].steadied for n in places]])
-        block = steps[first : min(first + BLOCK_STEPS, stop)]
+        crops, block = _block(steps, first), steps[first : min(first + BLOCK_STEPS, stop)]
         for step, shape in zip(block, self._shape.run({"window": crops})["shape"], strict=False):
             step.shape = shape
         if self.encoder is None:
@@ -140,73 +144,99 @@ class FeatureExtractor:
         self._engines.close()
 
 
-class FeatureStream:
-    """Describes one unbroken run of crops. They may be of any size and rate, grey or BGR.
+class _Crop(NamedTuple):
+    """The first fields of `FrameFeatures`."""
 
-    A `live` one also looks for cuts, and runs the encoder while the lips move, so that the answer
-    is ready when they stop.
-    """
+    crop: Pixels
+    steadied: Floats
+    time: float
+    unsteady_light: bool
 
-    def __init__(
-        self, extractor: FeatureExtractor, rate: float = RATE, *, live: bool = True
-    ) -> None:
-        self._extractor, self._live = extractor, live
+
+def _block(steps: Sequence[_Crop | FrameFeatures], first: int) -> Floats:
+    """The crops of a block's windows. The first and the last crop repeat beyond the ends."""
+    places = range(first - _BEFORE, first + BLOCK_STEPS + DELAY)
+    return np.array([[steps[min(max(n, 0), len(steps) - 1)].steadied for n in places]])
+
+
+class _Preparer:
+    """Brings one run of crops, grey or BGR, to the graphs' size and rate."""
+
+    def __init__(self, rate: float, *, steady: bool) -> None:
         self._resampler = None if rate == RATE else Resampler(RATE)
-        self._window = Window(CROP.height, CROP.width)
-        self._light = LightSteadier(FIXED_TOLERANCE)
-        self._cuts = CutDetector()
-        self._state = {  # of the motion graph. It is filled before the first step is described.
-            "picture": np.zeros((1, *WORKING_SIZE), np.float32),
-            "field": np.zeros((1, 2 * FLOW_SIZE), np.float32),
-        }
-        self._waiting: deque[tuple[Pixels, Floats, float]] = deque()  # crops not described yet
-        self._recent: list[FrameFeatures] = []  # since the last cut, and at most a block's windows
+        self._light, self._steady = LightSteadier(FIXED_TOLERANCE), steady
 
-    def push(self, sample: Sample) -> list[FrameFeatures]:
-        """Return the step `DELAY` crops ago, or at a cut all the steps before it."""
+    def push(self, sample: Sample) -> list[_Crop]:
         crop = sample.crop
         if crop.shape != (CROP.height, CROP.width):
             crop = np.asarray(cv2.resize(crop, (CROP.width, CROP.height)), np.float32)
         if crop.ndim == 3:
             crop = np.asarray(cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY), np.float32)
         if self._resampler is None:
-            return self._push(crop, sample.time)
+            return [self._prepared(crop, sample.time)]
         samples = self._resampler.push(np.rint(crop).astype(np.uint8), sample.time)
-        return [step for each in samples for step in self._push(each.crop, each.time)]
+        return [self._prepared(each.crop, each.time) for each in samples]
 
-    def flush(self) -> list[FrameFeatures]:
-        """Hold the last crop until the graphs have caught up with it."""
-        if not self._waiting:
-            return []
-        count, newest = len(self._waiting), self._waiting[-1][1]
-        outputs = [self._move(newest) for _ in range(DELAY)]
-        return [self._describe(each) for each in outputs[-count:]]
-
-    def _push(self, levels: Floats, time: float) -> list[FrameFeatures]:
+    def _prepared(self, levels: Floats, time: float) -> _Crop:
         # Rounded as a stored take is, so that speech is described alike when read and when taught.
-        rounded, steps = np.rint(levels, dtype=np.float32), []
-        crop = rounded.astype(np.uint8)
-        if self._live and self._cuts.push(rounded):
-            steps = self.flush()  # No window may span a cut, or the jump would count as movement.
-            self._window.reset()
-            self._recent.clear()
-        steadied = self._light.push(rounded) if self._extractor.encoder else rounded
-        self._waiting.append((crop, steadied, time))
-        outputs = self._move(steadied)
-        if len(self._waiting) > DELAY:
-            steps.append(self._describe(outputs))
-            if self._live and self._extractor.encoder:
-                self._encode_ahead(steps[-1])
+        rounded = np.rint(levels, dtype=np.float32)
+        steadied = self._light.push(rounded) if self._steady else rounded
+        return _Crop(rounded.astype(np.uint8), steadied, time, self._light.unsteady)
+
+
+class _Motion:
+    """Runs a motion graph along a run of crops. It must begin `DELAY` steps before the first."""
+
+    def __init__(self, graph: Engine) -> None:
+        self._graph = graph
+        self._picture = np.zeros((1, *WORKING_SIZE), np.float32)
+        self._field = np.zeros((1, 2 * FLOW_SIZE), np.float32)
+
+    def run(self, window: Floats) -> list[tuple[Floats, float]]:
+        """Each step's flow and activity."""
+        found = self._graph.run({"window": window, "picture": self._picture, "field": self._field})
+        self._picture, self._field = found["next_picture"], found["next_field"]
+        flow, activity = found["flow"], found["activity"]
+        return [(flow[step], activity.item(step)) for step in range(len(flow))]
+
+
+class FeatureStream:
+    """Describes one unbroken run of crops as they come. They may be of any size and rate.
+
+    Unlike `FeatureExtractor.run`, it looks for cuts. It also runs the encoder while the lips move,
+    so that the answer is ready when they stop.
+    """
+
+    def __init__(self, extractor: FeatureExtractor, rate: float = RATE) -> None:
+        self._extractor = extractor
+        self._preparer = _Preparer(rate, steady=bool(extractor.encoder))
+        self._window, self._motion = Window(CROP.height, CROP.width), _Motion(extractor.motion)
+        self._cuts = CutDetector()
+        self._waiting: deque[_Crop] = deque()  # that are not described yet
+        self._recent: list[FrameFeatures] = []  # since the last cut, and at most a block's windows
+
+    def push(self, sample: Sample) -> list[FrameFeatures]:
+        """Return the step `DELAY` crops ago, or at a cut all the steps before it."""
+        steps = []
+        for crop in self._preparer.push(sample):
+            if self._cuts.push(crop.crop):
+                steps += self.flush()  # No window may span a cut: the jump would count as movement.
+            self._waiting.append(crop)
+            (motion,) = self._motion.run(self._window.push(crop.steadied))
+            if len(self._waiting) > DELAY:
+                steps.append(FrameFeatures(*self._waiting.popleft(), *motion))
+                if self._extractor.encoder:
+                    self._encode_ahead(steps[-1])
         return steps
 
-    def _move(self, crop: Floats) -> dict[str, Floats]:
-        outputs = self._extractor.motion.run({"window": self._window.push(crop), **self._state})
-        self._state = {"picture": outputs["next_picture"], "field": outputs["next_field"]}
-        return outputs
-
-    def _describe(self, outputs: dict[str, Floats]) -> FrameFeatures:
-        flow, activity = outputs["flow"][0], outputs["activity"].item()
-        return FrameFeatures(*self._waiting.popleft(), flow, activity, self._light.unsteady)
+    def flush(self) -> list[FrameFeatures]:
+        """Hold the last crop until the graphs have caught up with it, and start afresh."""
+        if not self._waiting:
+            return []
+        crops, self._waiting, self._recent = self._waiting, deque(), []
+        found = [self._motion.run(self._window.push(crops[-1].steadied))[0] for _ in range(DELAY)]
+        self._window.reset()
+        return [FrameFeatures(*a, *b) for a, b in zip(crops, found[-len(crops) :], strict=True)]
 
     def _encode_ahead(self, step: FrameFeatures) -> None:
         """Encode the newest block whose windows are complete, if the lips move at its start."""

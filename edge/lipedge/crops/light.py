@@ -82,13 +82,14 @@ class LightSteadier:
 
     def _measure(self, difference: Floats) -> Floats:
         fit = _fit()
-        step: Floats = fit.first @ difference
-        if self.unsteady or _unevenness(step) > _WORTH_REFINING * self._tolerance:
+        step: Floats = fit.first.dot(difference)
+        self.change = _unevenness(step)
+        if self.unsteady or self.change > _WORTH_REFINING * self._tolerance:
             misfit = _MISFIT * (difference - fit.basis @ step).reshape(_ROWS, _COLUMNS)
             weighted = fit.basis.T / (fit.variance + cv2.blur(misfit * misfit, (3, 3)).ravel())
             solution = np.linalg.solve(weighted @ fit.basis + fit.penalty, weighted @ difference)
             step = solution.astype(np.float32)
-        self.change = _unevenness(step)
+            self.change = _unevenness(step)
         return step
 
 
@@ -119,7 +120,7 @@ def fit_tolerance(clips: Iterable[Floats]) -> float:
 
 def _unevenness(coefficients: Floats) -> float:
     """The field's standard deviation. Its mean, the first coefficient, is only exposure."""
-    return math.sqrt(coefficients[1:] @ coefficients[1:])
+    return math.hypot(*coefficients.tolist()[1:])
 
 
 _DEGREES = [(down, across) for down in range(_DEGREE + 1) for across in range(_DEGREE + 1 - down)]

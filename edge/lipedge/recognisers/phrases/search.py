@@ -47,7 +47,7 @@ class _Node:
     parents: Sequence["_Node"] = ()  # for each place in that alignment
 
 
-_Move = tuple[_Node, Sequence[FeatureSequence], State]  # from a node, by one phrase's templates
+_Move = tuple[_Node, list[FeatureSequence], State]  # from a node, by one phrase's templates
 
 
 def find_parts(grammar: Grammar, start: State, comparison: Comparison) -> Iterator[list[Part]]:
@@ -99,13 +99,15 @@ def _entries(totals: Sequence[Floats], weights: Sequence[Floats], cost: float) -
 def _likeliest(said: FeatureSequence, moves: Sequence[_Move]) -> list[_Move]:
     stride = _COARSE_STRIDE
     starts = np.arange(0, len(said.weights), stride)
-    points, own = (np.add.reduceat(each, starts) / stride for each in (said.points, said.weights))
+    points, own = (
+        np.add.reduceat(each, starts) / np.float32(stride) for each in (said.points, said.weights)
+    )
     newest = [templates[-1] for _, templates, _ in moves]
     products = {each: points @ each.points[::stride].T for each in dict.fromkeys(newest)}
     coarse = {each: _joined_weights(each)[::stride] for each in products}
     weights, ends = [coarse[each] for each in newest], np.append(starts, len(said.weights))
     totals = [node.totals[ends] / stride for node, _, _ in moves]
-    entries = _entries(totals, weights, _cost([*products.values()], own))
+    entries = _entries(totals, weights, _cost(list(products.values()), own))
     exits = Alignment([products[each] for each in newest], own, weights, entries).exits[-1]
     kept, counts = [], Counter[State]()
     for place in np.argsort(-exits, kind="stable").tolist():
