@@ -99,9 +99,8 @@ def _entries(totals: Sequence[Floats], weights: Sequence[Floats], cost: float) -
 def _likeliest(said: FeatureSequence, moves: Sequence[_Move]) -> list[_Move]:
     stride = _COARSE_STRIDE
     starts = np.arange(0, len(said.weights), stride)
-    points, own = (
-        np.add.reduceat(each, starts) / np.float32(stride) for each in (said.points, said.weights)
-    )
+    points = np.asarray(np.add.reduceat(said.points, starts) / stride, np.float32)
+    own = np.asarray(np.add.reduceat(said.weights, starts) / stride, np.float32)
     newest = [templates[-1] for _, templates, _ in moves]
     products = {each: points @ each.points[::stride].T for each in dict.fromkeys(newest)}
     coarse = {each: _joined_weights(each)[::stride] for each in products}
