@@ -44,7 +44,7 @@ def test_a_renamed_profile_keeps_its_lines_and_a_deleted_ones_never_return(phone
         phone.tap("Delete it")
         phone.tap("Profile: default")
         phone.enter("New profile", "Zoë")
-        expect(phone.page.locator("#person")).to_have_text("Zoë")
+        expect(phone.page.locator("#open-add")).to_be_visible()  # It has gone to Teach.
         phone.page.reload()
         expect(phone.page.locator("#person")).to_have_text("Zoë")
         phone.round_trip()
