@@ -37,6 +37,7 @@ class MatchScore:
     rival_fit: float = 0.0
     rival_gap: float = 0.0
     likeness: float = 0.0  # of its takes to the rival's. At 1 they are as alike as its own are.
+    fixed: bool = False  # whether it is a pattern's fixed words, and no value
 
 
 class Comparison:

@@ -18,8 +18,9 @@ _CLOSE_FIT = (0.45, 0.55)  # from where a fit begins to count as close, to where
 # with the likeness of the two phrases' takes.
 _LIKENESS, _LEAST_LEAD = (0.65, 0.95), (0.2, 1.0)
 _STEEPNESS = 6.0  # of a limit, in log odds over its whole range
-# A command with one untaught part, against any other speech that is no command.
-_ONE_PART_UNTAUGHT = 0.15
+# A command with one untaught part, against any other speech that is no command. People name a value
+# that they never taught more often than they put other words around one that they did.
+_UNTAUGHT_VALUE, _OTHER_WORDS = 0.25, 0.05
 
 
 def terms(score: MatchScore) -> list[float]:
@@ -46,7 +47,8 @@ def evidence_of(scores: Sequence[MatchScore], calibration: Calibration) -> float
     if len(ratios) == 1:
         return ratios[0]
     # Against speech of which nothing was taught, or all but one part.
-    against = [-sum(ratios), *(math.log(_ONE_PART_UNTAUGHT) - each for each in ratios)]
+    priors = (_OTHER_WORDS if each.fixed else _UNTAUGHT_VALUE for each in scores)
+    against = [-sum(ratios), *(math.log(p) - each for p, each in zip(priors, ratios, strict=True))]
     most = max(against)
     return -most - math.log(sum(math.exp(each - most) for each in against))
 

@@ -91,7 +91,7 @@ class CommandReader:
         for parts in divisions:
             ranked = [
                 [
-                    s
+                    replace(s, fixed=len(part.choices) == 1)
                     for s in self._comparison.rank(part.span, part.rivals)
                     if s.phrase in part.choices
                 ]
