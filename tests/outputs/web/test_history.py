@@ -24,7 +24,9 @@ def test_a_renamed_profile_keeps_its_lines_and_a_deleted_ones_never_return(phone
         phone.open(rig.url)
         rig.camera.say(PHRASES[0])
         expect(phone.said).to_have_text(PHRASES[0])  # Only the tab will remember this line.
+    expect(phone.state).to_have_text("Reconnecting")
     with Rig(profile=taught, port=rig.port) as rig:
+        expect(phone.state).to_have_text("Ready")
         expect(phone.earlier).to_have_text([PHRASES[0]])
         rig.camera.say(UNTAUGHT)
         phone.tap(f"Teach “{PHRASES[1]}”")
