@@ -15,6 +15,7 @@ from lipedge.cli.serving import open_page, open_speech
 from lipedge.cli.teach_display import teach_command
 from lipedge.control.choices import ChoiceStore
 from lipedge.control.controller import Output
+from lipedge.control.renames import follow_renames
 from lipedge.core.events import Event, State, Stats
 from lipedge.outputs.keys import answering_by_key, has_keyboard
 from lipedge.outputs.mqtt.broker import Broker, MqttError, parse_broker
@@ -109,9 +110,10 @@ def _profiles(settings: Settings, *, teachable: bool) -> list[Profile]:
     """With a page to teach it on, a profile may be new. Without, it would read nothing."""
     if settings.model is not None:
         return []
+    named = follow_renames(settings.profile, forget=settings.forget_choices)
     if settings.shared is not None:
-        return open_profiles(settings.profile, create=True)
-    profiles = open_profiles(settings.profile, create=teachable)
+        return open_profiles(named, create=True)
+    profiles = open_profiles(named, create=teachable)
     for profile in profiles:
         if teachable and settings.wake and not profile.phrases():
             profile.add_phrase(settings.wake)

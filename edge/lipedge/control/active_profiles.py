@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from lipedge.control.commands import CommandError, Edit, RemovePhrase
-from lipedge.control.editor import ProfileEditor
+from lipedge.control.editor import ProfileEditor, add_if_unknown
 from lipedge.control.learner import Learner
 from lipedge.crops.activity import RATE
 from lipedge.crops.features import FeatureExtractor
@@ -159,7 +159,11 @@ class ActiveProfiles:
     def use_named(self, names: str | Sequence[str]) -> None:
         if isinstance(names, str):  # One name may hold a comma, as "Smith, Jo" does.
             names = [names] if names in self.folder.names() else names.split(",")
-        self.use([self.folder.open(name.strip()) for name in names])
+        profiles = [self.folder.open(name.strip()) for name in names]
+        if self.wake:  # The gate stays shut for them until they teach it.
+            for profile in profiles:
+                add_if_unknown(ProfileStack(profile, self._shared), self.wake)
+        self.use(profiles)
 
     def create(self, name: str) -> None:
         profile = Profile.open(self.folder.free_path(name), create=True)

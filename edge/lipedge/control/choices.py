@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from lipedge.control.controller import Controller
+from lipedge.control.renames import after_renames
 from lipedge.core.errors import LipedgeError
 from lipedge.core.events import Event, PixelBox
 from lipedge.core.frame import Frame
@@ -167,7 +168,12 @@ class ChoiceStore:
 
     def _load(self) -> _Saved:
         if (path := self._folder / _FILE).exists():
-            return _Saved.model_validate_json(path.read_bytes())
+            saved = _Saved.model_validate_json(path.read_bytes())
+            chosen, given = (
+                {"profiles": tuple(map(after_renames, each.profiles))} if each.profiles else {}
+                for each in (saved.chosen, saved.given)
+            )
+            return saved.updated(chosen, given)
         return self._migrated()
 
     def _migrated(self) -> _Saved:

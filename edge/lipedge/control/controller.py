@@ -14,9 +14,9 @@ from lipedge.control.active_profiles import ActiveProfile, ActiveProfiles, Profi
 from lipedge.control.command_queue import STOPPED, CommandQueue
 from lipedge.control.commands import CommandError, Message
 from lipedge.control.corrections import correct, uncorrect
-from lipedge.control.editor import add_if_unknown
 from lipedge.control.health import HealthCounters
 from lipedge.control.history import History, HistoryLine
+from lipedge.control.renames import note_rename
 from lipedge.control.takes import TakeRecorder, clip_take
 from lipedge.control.teaching import (
     FROZEN_PICTURE,
@@ -33,7 +33,7 @@ from lipedge.core.sensitivity import threshold_for
 from lipedge.pipeline import dialogue
 from lipedge.pipeline.pipeline import Pipeline, Result
 from lipedge.pipeline.tracking_status import TrackingStatus
-from lipedge.profiles import Contents, Profile, ProfileStack
+from lipedge.profiles import Contents, Profile
 from lipedge.profiles.values import find_context
 from lipedge.recognisers.phrases.index import LearntProfile
 from lipedge.recognisers.phrases.review import Review, review_profile
@@ -527,17 +527,16 @@ class Controller:
     def _change_profiles(self, profiles: ActiveProfiles, command: commands.ProfileCommand) -> None:
         match command:
             case commands.UseProfiles(names=names):
-                if profiles.wake and isinstance(names, tuple):  # The page offers to teach it.
-                    shared = profiles.named().learner.stack.shared
-                    for own in map(profiles.folder.open, names):
-                        add_if_unknown(ProfileStack(own, shared), profiles.wake)
                 profiles.use_named(names)
             case commands.CreateProfile(name=name):
                 profiles.create(name)
             case commands.RenameProfile(name=name, to=to):
-                self.history.rename_profile(profiles.rename(name, to), profiles.folder.own_path(to))
+                old, new = profiles.rename(name, to), profiles.folder.own_path(to)
+                self.history.rename_profile(old, new)
+                note_rename(old, new)
             case commands.DeleteProfile(name=name):
-                self.history.remove_profile(profiles.delete(name))
+                self.history.remove_profile(old := profiles.delete(name))
+                note_rename(old, None)
 
 
 class _ExpiringSet:

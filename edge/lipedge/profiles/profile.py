@@ -459,11 +459,15 @@ def _duplicates(contents: Contents) -> int:
 Profiles = NameOrPath | Profile | Sequence[NameOrPath | Profile]
 
 
-def open_profiles(profiles: Profiles | None, *, create: bool = False) -> list[Profile]:
-    """Open one profile or several. None is the default profile."""
+def listed_profiles(profiles: Profiles | None) -> list[NameOrPath | Profile]:
+    """One profile or several. None is the default profile."""
     if profiles is None:
         profiles = DEFAULT_PROFILE
-    given = [profiles] if isinstance(profiles, str | os.PathLike | Profile) else profiles
+    return [profiles] if isinstance(profiles, str | os.PathLike | Profile) else list(profiles)
+
+
+def open_profiles(profiles: Profiles | None, *, create: bool = False) -> list[Profile]:
+    given = listed_profiles(profiles)
     return [p if isinstance(p, Profile) else Profile.open(p, create=create) for p in given]
 
 

@@ -10,6 +10,7 @@ from lipedge.demo import DrawnSpeaker
 from lipedge.demo.lesson import teach_drawn
 from lipedge.profiles import Profile, delete_profile, list_profiles, profile_path
 from tests.outputs.web.phone import takes
+from tests.outputs.web.test_page_camera import running
 from tests.rig import PHRASES, UNTAUGHT, Rig
 from tests.waiting import until
 
@@ -103,3 +104,26 @@ def test_a_correction_offers_and_teaches_the_speakers_own_phrases(phone, taught)
         phone.tap("only ben's", within=sheet)
         expect(phone.toast).to_have_text("Taught to ben as “only ben's”")
     assert (takes(ben)["only ben's"], takes(taught)) == (1, before)
+
+
+def test_a_restart_follows_a_rename_and_does_not_create_the_old_name(phone, taught):
+    def start(url, name):
+        phone.open(url)
+        phone.tap(f"Profile: {name}")
+
+    with running() as (_, url):
+        for old, new in (("default", "Mum"), ("Mum", "Zoë")):
+            start(url, old)
+            phone.tap(f"Manage {old}")
+            phone.enter("Profile's name", new)
+            expect(phone.page.locator("#person")).to_have_text(new)
+        start(url, "Zoë")
+        phone.tap("anna")
+        choices = taught.path.parent / ".choices" / "choices.json"
+        until(lambda: choices.exists() and "anna.lipedge" in choices.read_text(encoding="utf-8"))
+    for options, name in [((), "anna"), (("--profile", "mum"), "Zoë")]:
+        with running(*options) as (_, url):
+            start(url, name)
+        assert list_profiles() == ["anna", "Zoë"]
+    with running("--forget-choices") as (_, url):
+        start(url, "default")
