@@ -15,6 +15,7 @@ from rich.progress import track
 from lipedge.cli import options
 from lipedge.cli.config import Config
 from lipedge.cli.evaluate_display import Findings, print_trial
+from lipedge.cli.learning import learn_with_progress
 from lipedge.cli.output import print_error, stderr
 from lipedge.core.errors import DatasetError, LipedgeError
 from lipedge.core.frame import Pixels
@@ -207,6 +208,7 @@ def command(
             reader = parts.enter_context(options.open_reader(settings, profile))
             teacher.teach(reader, plan)
             options.require_takes(reader)
+            learn_with_progress(reader.controller)
             _check_contexts(reader, plan.read, table)
             labels = Labels(reader)
             # Only a stream can tell a profile's own wake phrase from the command after it.

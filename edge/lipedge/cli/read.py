@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from lipedge.cli import options
+from lipedge.cli.learning import learn_with_progress
 from lipedge.cli.output import describe, print_error, print_json, stderr, stdout
 from lipedge.core.errors import LipedgeError
 from lipedge.core.events import to_json
@@ -24,6 +25,7 @@ def command(
     failed = False
     with options.open_reader(settings) as reader:
         options.require_takes(reader)
+        learn_with_progress(reader.controller)
         for path in files:
             try:
                 reading = reader.read(

@@ -10,6 +10,7 @@ import typer
 from lipedge.cli import options
 from lipedge.cli.camera import open_camera_or_offer_browser
 from lipedge.cli.config import Config
+from lipedge.cli.learning import learn_with_progress
 from lipedge.cli.output import stderr, stdout
 from lipedge.cli.serving import open_page, open_speech
 from lipedge.cli.teach_display import teach_command
@@ -48,7 +49,7 @@ def command(*, config: Config = None, settings: Settings) -> None:
             (choices.forget if settings.forget_choices else choices.restore)()
             outputs.append(choices)
         if is_file:
-            controller.learn()  # Unlike a camera, a paced file can wait for that.
+            learn_with_progress(controller)  # Unlike a camera, a paced file can wait for that.
         if broker:
             from lipedge.outputs.mqtt.bridge import Bridge
 

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
-from functools import partial
 
 from lipedge.core.errors import EngineError
 from lipedge.crops.features import FeatureExtractor
@@ -50,6 +49,7 @@ class Learner:
         self._building: Future[None] | None = None
         self._built = Contents(), PhraseIndex()
         self._warned: set[str] = set()
+        self.progress = 0.0  # of the newest build, from 0 to 1
         self.latest = LearntProfile(self._name, wake=self._find_wake())
 
     def poll(self) -> None:
@@ -112,13 +112,21 @@ class Learner:
         """The index can be read already. This spares its first answers some work."""
         with suppress(CancelledError):
             for matcher in self._built[1].matchers:
+                matcher.shortlist(matcher.background[0])
                 for phrase in matcher.takes:
                     self._check_wanted(contents)
                     matcher.templates(phrase)
 
     def _build(self, contents: Contents) -> None:
+        total = max(len(_takes(contents) - _takes(self._built[0])), 1)
+        self.progress = 0.0
+
+        def before_take() -> None:
+            self._check_wanted(contents)
+            self.progress = min(self.progress + 1 / total, 1.0)
+
         try:
-            index = self._builder.build(contents, partial(self._check_wanted, contents))
+            index = self._builder.build(contents, before_take)
         except CancelledError:
             return
         except ProfileError as error:

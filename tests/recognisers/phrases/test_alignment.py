@@ -4,7 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lipedge.crops.features import unit
-from lipedge.recognisers.phrases.alignment import _WARP_COST, CONTEXT, Alignment, FeatureSequence
+from lipedge.recognisers.phrases.alignment import (
+    _WARP_COST,
+    CONTEXT,
+    Alignment,
+    FeatureSequence,
+    Template,
+)
 
 
 def sequence(seed, steps, dimensions=32):
@@ -59,3 +65,14 @@ def test_a_template_continues_from_the_totals_of_the_one_before():
     assert both.path(0)[0].tolist() == list(range(10, 24))
     alone = Alignment.of(said, [second])
     assert both.exits[-1] == pytest.approx(before.exits[-1] + alone.exits[-1], abs=0.3)
+
+
+def test_a_template_in_8_bits_scores_as_its_sequence_does():
+    random = np.random.default_rng(0)
+    points = random.normal(0, 0.05, (40, 400)).astype(np.float32)
+    taught = FeatureSequence(points, np.ones(40, np.float32))
+    said = FeatureSequence(
+        points + random.normal(0, 0.02, points.shape).astype("f4"), taught.weights
+    )
+    packed = Alignment([Template.of(taught).products(said.points)], said.weights, [taught.weights])
+    assert packed.scores == pytest.approx(Alignment.of(said, [taught]).scores, abs=1e-3)

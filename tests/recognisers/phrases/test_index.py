@@ -46,7 +46,7 @@ def build(extractor, profile):
 
 def points(index):
     return np.concatenate(
-        [each.points for phrase in IDS for each in index.matcher.templates(phrase)]
+        [each.levels for phrase in IDS for each in index.matcher.templates(phrase)]
     )
 
 

@@ -20,6 +20,8 @@ _WARP_COST = 0.35  # of similarity, for a step that one sequence takes without t
 # So beside another word, the weights rise from this share over this many steps.
 _TAPER = (0.2, 4)
 
+_ALL = slice(None)
+
 Joins = tuple[bool, bool]  # whether other speech runs into a stretch's start, and out of its end
 Path = NDArray[np.intp]  # 2 × pairs: steps of the utterance, and the steps they are paired with
 
@@ -29,6 +31,28 @@ class FeatureSequence:
     points: Floats  # steps × dimensions, each of about length 1
     weights: Floats  # over 0 and up to 1, for each step
     speaker: str | None = None  # only among the takes of several people
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Template:
+    """A sequence in 8 bits, which move a score by under 0.001. A large profile has thousands."""
+
+    levels: NDArray[np.int8]  # steps × dimensions
+    scale: float  # of a level
+    weights: Floats
+    speaker: str | None
+
+    @classmethod
+    def of(cls, sequence: FeatureSequence) -> "Template":
+        scale = float(np.abs(sequence.points).max()) / 127 or 1.0
+        levels = np.rint(sequence.points / scale).astype(np.int8)
+        return cls(levels, scale, sequence.weights, sequence.speaker)
+
+    def products(self, points: Floats, steps: slice = _ALL, dimensions: slice = _ALL) -> Floats:
+        """The dot product of each of the points with each of its own."""
+        found: Floats = points[:, dimensions] @ self.levels[steps, dimensions].astype(np.float32).T
+        found *= self.scale
+        return found
 
 
 @cache

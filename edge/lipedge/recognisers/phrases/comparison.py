@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lipedge.core.frame import Floats
-from lipedge.recognisers.phrases.alignment import Alignment, FeatureSequence, Joins, taper
+from lipedge.recognisers.phrases.alignment import Alignment, FeatureSequence, Joins, Template, taper
 from lipedge.recognisers.phrases.gaps import gaps
 from lipedge.recognisers.phrases.matcher import BACKGROUND, NOT_A_COMMAND, SHORTLIST, Matcher
 from lipedge.recognisers.phrases.utterance import UtteranceFeatures
@@ -46,15 +46,23 @@ class Comparison:
     def __init__(self, matcher: Matcher, features: UtteranceFeatures) -> None:
         self.matcher, self._features = matcher, features
         self.said = matcher.space.project(features)
-        self._products: dict[FeatureSequence, Floats] = {}
+        self._products: dict[Template, Floats] = {}
+        # The ways to divide an utterance share most of their parts.
+        self._ranked: dict[tuple[range, frozenset[int] | None], list[MatchScore]] = {}
 
-    def products(self, template: FeatureSequence) -> Floats:
+    def products(self, template: Template) -> Floats:
         if template not in self._products:
-            self._products[template] = self.said.points @ template.points.T
+            self._products[template] = template.products(self.said.points)
         return self._products[template]
 
     def rank(self, span: slice = WHOLE, choices: Collection[int] | None = None) -> list[MatchScore]:
         """The best few of the phrases that could stand there, best first. By default all could."""
+        key = range(len(self.said.weights))[span], None if choices is None else frozenset(choices)
+        if key not in self._ranked:
+            self._ranked[key] = self._rank(span, key[1])
+        return self._ranked[key]
+
+    def _rank(self, span: slice, choices: Collection[int] | None) -> list[MatchScore]:
         matcher, joins = self.matcher, self._joins(span)
         said = FeatureSequence(self.said.points[span], self.said.weights[span])
         nearest = matcher.shortlist(self._features.part(span))
@@ -110,9 +118,9 @@ class Comparison:
 
     def best_score(self, takes: Sequence[UtteranceFeatures]) -> float:
         """Of the whole utterance against any one of these."""
-        return float(self._align(WHOLE, [*map(self.matcher.space.project, takes)]).scores.max())
+        return float(self._align(WHOLE, [*map(self.matcher.as_template, takes)]).scores.max())
 
-    def _align(self, span: slice, templates: Sequence[FeatureSequence]) -> Alignment:
+    def _align(self, span: slice, templates: Sequence[Template]) -> Alignment:
         joins = self._joins(span)
         own, *others = (
             each * taper(len(each), joins)
@@ -135,7 +143,7 @@ class Comparison:
         Both are against single takes, since averaged templates would have an advantage.
         """
         negatives = self.matcher.templates(NOT_A_COMMAND)
-        takes = [self.matcher.space.project(take) for take in self.matcher.takes[phrase]]
+        takes = [self.matcher.as_template(take) for take in self.matcher.takes[phrase]]
         scores = self._align(span, [*negatives, *takes]).scores
         nearest = int(scores[: len(negatives)].argmax())
         share = float(scores[nearest] / (np.median(scores[len(negatives) :]) + 1e-6))

@@ -35,10 +35,11 @@ def appearance_of(crops: Sequence[Pixels] | Pixels | Floats) -> Floats:
 
 def correlations(appearance: Floats, others: Sequence[Floats]) -> Floats:
     """With each of the others. The edges, which show a collar or the background, are left out."""
-    rows = np.stack([appearance, *others])[:, 3:-3, 4:-4].reshape(len(others) + 1, -1)
-    rows = rows - rows.mean(axis=1, keepdims=True)
-    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6
-    return np.asarray(rows[1:] @ rows[0], np.float32)
+    rows = np.array([each[3:-3, 4:-4] for each in (appearance, *others)])
+    rows = rows.reshape(len(rows), -1)
+    rows -= rows.mean(axis=1, keepdims=True)
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows)) + 1e-6
+    return np.asarray(rows[1:] @ rows[0] / (lengths[1:] * lengths[0]), np.float32)
 
 
 def most_typical(appearances: Sequence[Floats]) -> int:

@@ -12,6 +12,7 @@ from lipedge.recognisers.phrases.alignment import (
     FeatureSequence,
     Joins,
     Path,
+    Template,
     mean_by_step,
     similarities_along,
     taper,
@@ -29,9 +30,9 @@ _LONG = 40  # steps. In longer speech, chance alone gives a worse stretch, so it
 _UNMATCHED = 0.25  # of the level. Beside a join, only steps that match less than this count.
 
 
-def gaps(said: FeatureSequence, template: FeatureSequence, path: Path, joins: Joins) -> list[float]:
+def gaps(said: FeatureSequence, template: Template, path: Path, joins: Joins) -> list[float]:
     """How far the worst stretch of the speech, and of the template, falls short."""
-    products = said.points[:, LEARNT] @ template.points[:, LEARNT].T / VIEW_SHARES[-1]
+    products = template.products(said.points, dimensions=LEARNT) / VIEW_SHARES[-1]
     paired = similarities_along(path, products)
     own, taught = (mean_by_step(paired, *each) for each in zip(path, products.shape, strict=True))
     own_inner, taught_inner = (taper(len(each), joins) == 1 for each in (own, taught))

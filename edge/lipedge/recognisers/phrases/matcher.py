@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lipedge.recognisers.phrases.alignment import Alignment, FeatureSequence
+from lipedge.recognisers.phrases.alignment import Alignment, FeatureSequence, Template
 from lipedge.recognisers.phrases.templates import Space, fit_space, make_templates
 from lipedge.recognisers.phrases.utterance import UtteranceFeatures
 
@@ -39,7 +39,7 @@ class Matcher:
         self.takes, self.background, self.negatives = takes, background, negatives
         first = list(takes.values())[:_SPACE_PHRASES]
         self._basis = [each[: _SPACE_TAKES // len(first)] for each in first]
-        self._templates: dict[Takes, list[FeatureSequence]] = {}
+        self._templates: dict[Takes, list[Template]] = {}
         self._pairs: dict[frozenset[Takes], tuple[float, float | None]] = {}
         if earlier is not None and earlier._basis == self._basis:
             self.space: Space = earlier.space
@@ -50,15 +50,19 @@ class Matcher:
         usual = int(np.median([len(take.weights) for each in takes.values() for take in each]))
         self.windows = [window for negative in negatives for window in _windows(negative, usual)]
         self._others = {
-            NOT_A_COMMAND: [self.space.project(each) for each in self.windows],
-            BACKGROUND: [self.space.project(each) for each in background],
+            NOT_A_COMMAND: [self.as_template(each) for each in self.windows],
+            BACKGROUND: [self.as_template(each) for each in background],
         }
 
-    def templates(self, phrase: int) -> list[FeatureSequence]:
+    def as_template(self, take: UtteranceFeatures) -> Template:
+        """One take by itself."""
+        return Template.of(self.space.project(take))
+
+    def templates(self, phrase: int) -> list[Template]:
         if phrase in self._others:
             return self._others[phrase]
         if (takes := self.takes[phrase]) not in self._templates:
-            self._templates[takes] = make_templates(takes, self.space)
+            self._templates[takes] = [*map(Template.of, make_templates(takes, self.space))]
         return self._templates[takes]
 
     def between_and_within(self, one: Takes, other: Takes) -> tuple[float, float | None]:
@@ -90,14 +94,14 @@ class Matcher:
         if len(self.takes) <= SHORTLIST:
             return list(self.takes)
         phrases, coarse, firsts = self._coarse
-        fits = np.maximum.reduceat(Alignment.of(features.coarse(), coarse).scores, firsts)
+        fits = np.maximum.reduceat(Alignment.of(features.coarse, coarse).scores, firsts)
         return [phrases[n] for n in np.argsort(-fits, kind="stable") if phrases[n] in self.takes]
 
     @cached_property
     def _coarse(self) -> tuple[list[int], list[FeatureSequence], np.ndarray]:
         newest = [takes[-_COARSE_TAKES:] for takes in self.takes.values()]
         firsts = np.cumsum([0, *map(len, newest[:-1])])
-        return list(self.takes), [take.coarse() for takes in newest for take in takes], firsts
+        return list(self.takes), [take.coarse for takes in newest for take in takes], firsts
 
 
 def _windows(negative: UtteranceFeatures, length: int) -> list[UtteranceFeatures]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from lipedge.core.frame import Floats
 from lipedge.core.grammar import Grammar, State
-from lipedge.recognisers.phrases.alignment import Alignment, FeatureSequence, taper
+from lipedge.recognisers.phrases.alignment import Alignment, FeatureSequence, Template, taper
 from lipedge.recognisers.phrases.comparison import Comparison
 
 _BEAM = 4  # states that are continued after each number of parts
@@ -47,7 +47,7 @@ class _Node:
     parents: Sequence["_Node"] = ()  # for each place in that alignment
 
 
-_Move = tuple[_Node, list[FeatureSequence], State]  # from a node, by one phrase's templates
+_Move = tuple[_Node, list[Template], State]  # from a node, by one phrase's templates
 
 
 def find_parts(grammar: Grammar, start: State, comparison: Comparison) -> Iterator[list[Part]]:
@@ -88,7 +88,7 @@ def _cost(products: Sequence[Floats], weights: Floats) -> float:
     return _GOOD_MATCH * float(np.average(np.hstack(products).max(axis=1), weights=weights))
 
 
-def _joined_weights(template: FeatureSequence) -> Floats:
+def _joined_weights(template: Template) -> Floats:
     return template.weights * taper(len(template.weights), (True, True))
 
 
@@ -102,7 +102,7 @@ def _likeliest(said: FeatureSequence, moves: Sequence[_Move]) -> list[_Move]:
     points = np.asarray(np.add.reduceat(said.points, starts) / stride, np.float32)
     own = np.asarray(np.add.reduceat(said.weights, starts) / stride, np.float32)
     newest = [templates[-1] for _, templates, _ in moves]
-    products = {each: points @ each.points[::stride].T for each in dict.fromkeys(newest)}
+    products = {each: each.products(points, np.s_[::stride]) for each in dict.fromkeys(newest)}
     coarse = {each: _joined_weights(each)[::stride] for each in products}
     weights, ends = [coarse[each] for each in newest], np.append(starts, len(said.weights))
     totals = [node.totals[ends] / stride for node, _, _ in moves]

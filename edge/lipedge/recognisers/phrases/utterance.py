@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +32,7 @@ _LEAST_WEIGHT = 0.05
 _POOLED = 3  # steps in one step of the coarse features
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class UtteranceFeatures:
     """Two are equal only if they are the same object."""
 
@@ -43,6 +44,7 @@ class UtteranceFeatures:
     def part(self, span: slice) -> "UtteranceFeatures":
         return UtteranceFeatures(self.steps[span], self.weights[span], self.appearance)
 
+    @cached_property
     def coarse(self) -> FeatureSequence:
         """A short sequence that is cheap to compare."""
         starts = np.arange(0, len(self.weights), _POOLED)
