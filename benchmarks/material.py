@@ -1,6 +1,7 @@
 """The video and the profile that the benchmarks of speed and memory share."""
 
 import os
+import resource
 
 import numpy as np
 
@@ -40,6 +41,12 @@ def teach_sentences(path, count=30, split="test", takes=3):
                 noisy = np.clip(take + rng.normal(0, 2, take.shape), 0, 255)
                 reader.add_take(clip.text, noisy.astype(np.uint8))
     return path
+
+
+def children_seconds():
+    """The CPU time of the child processes that have ended."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def keep_to_one_core():

@@ -16,7 +16,13 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import cv2
 
-from benchmarks.material import grid_clips, keep_to_one_core, speech, teach_sentences
+from benchmarks.material import (
+    children_seconds,
+    grid_clips,
+    keep_to_one_core,
+    speech,
+    teach_sentences,
+)
 from lipedge import LipReader
 from lipedge.profiles.cache import FOLDER_VARIABLE
 from lipedge.tools.bench.timing import time_in_turns
@@ -28,19 +34,19 @@ _ROUNDS = 5
 
 
 def opening(profile, cache):
-    """A whole `lipedge read` process."""
+    """The CPU time of a whole `lipedge read` process."""
     clip = grid_clips("train")[0].path
     command = [sys.executable, "-m", "lipedge", "read", "--profile", profile, clip]
 
     def read(_):
-        subprocess.run(command, check=False, capture_output=True)
+        subprocess.run(command, check=True, capture_output=True)
 
     def read_with_no_cache(turn):
         shutil.rmtree(cache, ignore_errors=True)
         read(turn)
 
-    uncached = time_in_turns({"read": read_with_no_cache}, rounds=1).latency("read")
-    cached = time_in_turns({"read": read}, _ROUNDS).latency("read")
+    uncached = time_in_turns({"read": read_with_no_cache}, 1, children_seconds).latency("read")
+    cached = time_in_turns({"read": read}, _ROUNDS, children_seconds).latency("read")
     print(f"  opened and one clip read: {cached.median:.2f} s; with no cache {uncached.median:.1f}")
 
 

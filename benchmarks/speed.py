@@ -10,7 +10,6 @@ Decoding alone is the floor. Needs Linux, the `mediapipe` extra, and an idle mac
 import argparse
 import itertools
 import json
-import resource
 import subprocess
 import sys
 import tempfile
@@ -19,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.material import keep_to_one_core, speech, teach_sentences
+from benchmarks.material import children_seconds, keep_to_one_core, speech, teach_sentences
 from lipedge.tools.bench.timing import time_in_turns
 from tests.footage import LANDMARKER, write_video
 
@@ -64,11 +63,6 @@ def commands(video, profile, checkouts):
             for name, command in ours.items()
         },
     }
-
-
-def children_seconds():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def work_in(name, done):
