@@ -41,6 +41,7 @@ class Matcher:
         self._basis = [each[: _SPACE_TAKES // len(first)] for each in first]
         self._templates: dict[Takes, list[Template]] = {}
         self._pairs: dict[frozenset[Takes], tuple[float, float | None]] = {}
+        self._within: dict[Takes, float | None] = {}
         if earlier is not None and earlier._basis == self._basis:
             self.space: Space = earlier.space
             made = earlier._templates
@@ -68,13 +69,24 @@ class Matcher:
     def between_and_within(self, one: Takes, other: Takes) -> tuple[float, float | None]:
         """The mean score between two sets of takes, and the best within the looser set."""
         if (key := frozenset((one, other))) not in self._pairs:
-            one, other = one[-_COMPARED_TAKES:], other[-_COMPARED_TAKES:]
-            both, count = [self.space.project(take) for take in (*one, *other)], len(one)
-            scores = np.array([Alignment.of(each, both).scores for each in both])
-            own = scores[:count, :count], scores[count:, count:]
-            within = [each[np.triu_indices(len(each), 1)].max() for each in own if len(each) > 1]
-            self._pairs[key] = float(scores[:count, count:].mean()), min(within, default=None)
+            ours, theirs = (self._compared(each) for each in (one, other))
+            between = np.mean([Alignment.of(each, theirs).scores for each in ours])
+            within = (self._best_within(*each) for each in ((one, ours), (other, theirs)))
+            self._pairs[key] = (
+                float(between),
+                min((w for w in within if w is not None), default=None),
+            )
         return self._pairs[key]
+
+    def _compared(self, takes: Takes) -> list[FeatureSequence]:
+        return [self.space.project(take) for take in takes[-_COMPARED_TAKES:]]
+
+    def _best_within(self, takes: Takes, compared: list[FeatureSequence]) -> float | None:
+        if takes not in self._within:
+            later = ((each, compared[n + 1 :]) for n, each in enumerate(compared[:-1]))
+            scores = (float(Alignment.of(*pair).scores.max()) for pair in later)
+            self._within[takes] = max(scores, default=None)
+        return self._within[takes]
 
     def without(self, take: UtteranceFeatures) -> "Matcher | None":
         """Without a take, or all that its named speaker taught. None if nothing is left."""
