@@ -28,7 +28,6 @@ from lipedge.tools.bench.board import peak_megabytes
 TARGETS = {"start, s": 20, "slowest frame, ms": 40, "slowest answer, ms": 100, "memory, MB": 300}
 
 _PATTERNS, _SLOTS = 50, 10
-_SETTLING = 10.0  # seconds after the start. Until then, an answer may make the templates it needs.
 _ANSWERS = 20  # that are waited for, once the profile is learnt
 
 
@@ -79,7 +78,7 @@ def watch(path, video):
             profile.add_take(take.text, profile.crops(take.id)[1:], rate=25, tracked=True)
         ),
     ]
-    frames, answers, settled, start = [], [], [], None
+    frames, answers, start = [], [], None
     with LipReader(profile=profile) as reader:
         controller, push = reader.controller, reader.controller.push
 
@@ -87,8 +86,6 @@ def watch(path, video):
             before, events = clocks(), push(frame)
             said = [each for each in events if isinstance(each, Utterance)]
             (answers if said and start else frames).append(1e3 * (clocks() - before))
-            if said and start and before[0] > began + start[0] + _SETTLING:
-                settled.append(answers[-1])
             return events
 
         def steps():
@@ -108,7 +105,6 @@ def watch(path, video):
         "slowest frame, ms": np.max(frames, axis=0),
         "median answer, ms": np.median(answers, axis=0),
         "slowest answer, ms": np.max(answers, axis=0),
-        "the same, later, ms": np.max(settled, axis=0),
         "memory, MB": [peak_megabytes()],
     }
 

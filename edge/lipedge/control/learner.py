@@ -111,11 +111,14 @@ class Learner:
     def _prepare(self, contents: Contents) -> None:
         """The index can be read already. This spares its first answers some work."""
         with suppress(CancelledError):
-            for matcher in self._built[1].matchers:
-                matcher.shortlist(matcher.background[0])
-                for phrase in matcher.takes:
-                    self._check_wanted(contents)
-                    matcher.templates(phrase)
+            self._make_templates(self._built[1], contents)
+
+    def _make_templates(self, index: PhraseIndex, contents: Contents) -> None:
+        for matcher in index.matchers:
+            matcher.shortlist(matcher.background[0])
+            for phrase in matcher.takes:
+                self._check_wanted(contents)
+                matcher.templates(phrase)
 
     def _build(self, contents: Contents) -> None:
         total = max(len(_takes(contents) - _takes(self._built[0])), 1)
@@ -127,6 +130,8 @@ class Learner:
 
         try:
             index = self._builder.build(contents, before_take)
+            if contents.patterns:  # Their search needs most templates, and would hold up a frame.
+                self._make_templates(index, contents)
         except CancelledError:
             return
         except ProfileError as error:
