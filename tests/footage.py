@@ -67,7 +67,7 @@ def write_video(
                 x264 = {
                     "crf": str(quality),
                     "preset": "veryfast",
-                    "x264-params": "threads=1:mbtree=0",
+                    "x264-params": "threads=1:mbtree=0",  # so that every run gives the same bytes
                 }
                 vp8 = {"deadline": "realtime", "threads": "1"}
                 options = {"libx264": x264, "libvpx": vp8}.get(codec, {})

@@ -112,7 +112,12 @@ def test_two_runs_of_one_table_at_once_store_each_take_once(clips, tmp_path):
 )
 def test_a_source_that_repeats_one_frame_is_called_frozen(tmp_path, seconds, codec, arguments):
     picture = drawn.script("call home")[0][0].pixels
-    video = write_video(tmp_path / "a.mkv", [picture] * (25 * seconds), codec=codec)
+
+    def with_usual_settings(stream):
+        stream.codec_context.options.pop("x264-params", None)
+
+    frames = [picture] * (25 * seconds)
+    video = write_video(tmp_path / "a.mkv", frames, codec=codec, prepare=with_usual_settings)
     rest = (
         [table(tmp_path, tmp_path, "a.mkv,hello")] if arguments == "--from" else ["--source", video]
     )

@@ -176,7 +176,7 @@ def test_truncated_file_gives_what_is_there_and_then_an_error(tmp_path, name):
     path = write_video(tmp_path / name, noise(40), **CONTAINERS[name])
     assert len(pictures(path)) == 40
     whole = path.read_bytes()
-    for share in (0.41, 0.63, 0.9):
+    for share in (0.41, 0.66, 0.91):  # A cut between two frames cannot be noticed.
         path.write_bytes(whole[: int(share * len(whole))])
         frames = []
         with pytest.raises(SourceError, match=f"{name}.*cut short"), open_source(path) as source:

@@ -57,8 +57,10 @@ def test_page_stands_alone_has_plots_and_keeps_names_as_text(plain):
 def test_layers_are_in_the_terminal_the_json_and_the_page(plain):
     done, folder, report = plain
     (run,), page = report.runs, (folder / "bench.html").read_text(encoding="utf-8")
-    assert run.flat_out.graphs.keys() == run.graphs.keys() >= {"encoder.onnx", "face_mesh.onnx"}
-    for name, graph in run.graphs.items():
+    # A graph that only learns the profile's takes is run on no frame.
+    assert run.graphs.keys() >= run.flat_out.graphs.keys() >= {"encoder.onnx", "face_mesh.onnx"}
+    for name in run.flat_out.graphs:
+        graph = run.graphs[name]
         assert graph.operators[0].ms == max(each.ms for each in graph.operators) > 0
         for shown in (f"flat out: {name}", f"operators of {name}", graph.operators[0].name):
             assert shown in done.stdout and shown in page
