@@ -25,7 +25,7 @@ def silent_faces():
 
 
 def read_beside(reader, films, silent):
-    """Return the texts, and the CPU seconds a frame."""
+    """Return the texts, and the CPU seconds a frame. Among faces, a model's text is a question."""
     cabin, events, spent = np.full((580, 1220, 3), 100, np.uint8), [], 0.0
     reader.reset()
     for index, picture in enumerate(picture for film in films for picture in film):
@@ -37,7 +37,8 @@ def read_beside(reader, films, silent):
         events += reader.push(Frame(scene, index / 25))
         spent += time.process_time() - began
     events += reader.flush()
-    return [e.text for e in events if isinstance(e, Utterance) and e.text], spent / (index + 1)
+    said = [e for e in events if isinstance(e, Utterance)]
+    return [e.best for e in said if e.text or e.reason == "several_faces"], spent / (index + 1)
 
 
 def seconds_to_find(tracker, film, rng):

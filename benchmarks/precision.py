@@ -90,7 +90,7 @@ def speed(subject: Subject, clip_set: CalibrationSet, scratch: Path) -> bool:
     for name in works:
         milliseconds = timings.latency(name).median / len(frames) * 1e3
         speed_up = timings.speed_up(name, over="fp32")
-        print(f"{subject.name} {name}: {milliseconds:.3f} ms of CPU a frame, {speed_up}")
+        print(f"{subject.name} {name}: {milliseconds:.3f} ms of CPU a run, {speed_up}")
     return timings.speed_up("int8", over="fp32").median >= LEAST_INT8_RATIO
 
 
