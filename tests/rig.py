@@ -23,7 +23,7 @@ from lipedge.sources import Outage, Source
 from tests.waiting import until
 
 PHRASES = ["call home", "open the window", "next song"]
-UNTAUGHT = "buy me a muffin"
+UNTAUGHT = "give me five minutes"  # too unlike the phrases to be asked about
 
 
 class Camera(Source):

@@ -18,7 +18,7 @@ from lipedge.outputs.web.guard import without_folders
 from lipedge.outputs.web.page import SCHEMA, Demo
 from lipedge.profiles import Profile, list_profiles, profile_path
 from lipedge.profiles.opposites import opposite_of
-from tests.rig import PHRASES, Rig
+from tests.rig import PHRASES, UNTAUGHT, Rig
 from tests.waiting import PATIENCE, until
 
 
@@ -57,7 +57,7 @@ def test_events_fit_the_schema_and_the_metrics_count_them(rig, taught):
     taught.set_intent(PHRASES[0], "phone.call", {"who": "home"})
     rig.controller.learn()  # The test speaks faster than a live reader looks for changes.
     with connect(f"ws://127.0.0.1:{rig.port}/events", proxy=None) as client:
-        said = [rig.utter("buy me a muffin"), rig.utter(PHRASES[0])]
+        said = [rig.utter(UNTAUGHT), rig.utter(PHRASES[0])]
         events = []
         while to_json(said[-1]) not in events:
             events.append(json.loads(client.recv(PATIENCE)))
