@@ -2,6 +2,7 @@
 
 import shutil
 
+import numpy as np
 from playwright.sync_api import expect
 
 from lipedge import LipReader
@@ -94,6 +95,11 @@ def test_clear_removes_this_profiles_lines_from_every_screen_and_no_others(open_
 def test_a_correction_offers_and_teaches_the_speakers_own_phrases(phone, taught):
     ben = Profile.open("ben", create=True)
     ben.add_phrase("only ben's")
+    for take in taught.takes():  # Drawn faces look alike, so hers gets stripes of shade.
+        crops = taught.crops(take.id)
+        shaded = (crops * np.where(np.arange(crops.shape[2]) // 9 % 2, 1, 0.75)).astype(np.uint8)
+        taught.add_take(take.text, shaded, rate=take.rate, tracked=take.tracked)
+        taught.remove_take(take.id)
     with LipReader(profile=ben) as reader:
         teach_drawn(reader, DrawnSpeaker(seed=3), ["good morning", "thank you"])
     before, sheet = takes(taught), phone.page.locator("#correct")
