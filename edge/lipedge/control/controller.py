@@ -19,7 +19,6 @@ from lipedge.control.history import History, HistoryLine
 from lipedge.control.renames import note_rename
 from lipedge.control.takes import TakeRecorder, clip_take
 from lipedge.control.teaching import (
-    FROZEN_PICTURE,
     FreezeDetector,
     TakePlan,
     TakeProgress,
@@ -31,6 +30,7 @@ from lipedge.core.events import Event, PixelBox, Reading, Stats, Utterance
 from lipedge.core.frame import Frame, Pixels
 from lipedge.core.sensitivity import threshold_for
 from lipedge.pipeline import dialogue
+from lipedge.pipeline.camera_faults import FROZEN_PICTURE
 from lipedge.pipeline.pipeline import Pipeline, Result
 from lipedge.pipeline.tracking_status import TrackingStatus
 from lipedge.profiles import Contents, Profile

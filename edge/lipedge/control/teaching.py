@@ -17,9 +17,9 @@ import numpy as np
 from lipedge.core.errors import TakeError
 from lipedge.core.frame import Frame, Pixels
 from lipedge.core.futures import settle
+from lipedge.pipeline.camera_faults import FROZEN_PICTURE
 from lipedge.pipeline.face_stream import MAX_GAP
 from lipedge.pipeline.mouth_stream import Step
-from lipedge.pipeline.pipeline import FROZEN
 
 # All in seconds.
 COUNTDOWN = 2.0
@@ -29,7 +29,6 @@ _HEAD_START = 0.3  # Recording begins this early, as people speak just before a 
 _SPEECH_TIMEOUT = 10.0  # for speech to start, and as many again for it to end
 _SETTLING = 1.5  # after the button is let go, for the lips to be seen at rest
 
-FROZEN_PICTURE = "The picture is frozen: the source repeats one frame."
 
 _FREEZE_INTERVAL = 0.2  # seconds between the frames that are compared
 _FREEZE_SAMPLES = 15
@@ -233,7 +232,7 @@ class Teaching:
         elif take.plan.until == "told" and take.rest_by is None:
             take.capture.lose_face()
         else:
-            self.cancel(take.owner, FROZEN_PICTURE if reason == FROZEN else reason)
+            self.cancel(take.owner, reason)
 
     def _fail(self, take: _OpenTake, reason: str) -> None:
         self.cancel(take.owner, FROZEN_PICTURE if self.freeze.frozen else reason)

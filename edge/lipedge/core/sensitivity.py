@@ -4,6 +4,7 @@ import math
 
 SENSITIVITY = 0.5
 USUAL_THRESHOLD = 0.5  # of every profile; a model has its own
+ONLY_ASKED = USUAL_THRESHOLD / 2  # the most confidence for a command that is contradicted
 # The log odds that speech is a command, before its lips are read. They are 1 to 5 for any speech.
 PRIOR = math.log(1 / 5)
 

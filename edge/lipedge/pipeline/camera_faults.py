@@ -11,6 +11,7 @@ from lipedge.tracking.crop import thumbnail
 
 # Seconds of one picture that mean a lost camera. A video encoder may well repeat an empty scene.
 FROZEN_WITH_MOUTH, FROZEN_WITHOUT_MOUTH = 3.0, 20.0
+FROZEN_PICTURE = "The picture is frozen: the source repeats one frame."
 
 _HELD_REPEATS = 4
 _ALLOWED_REPEATS = 1  # A camera in dim light may send each picture twice.

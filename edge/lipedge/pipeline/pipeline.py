@@ -24,7 +24,12 @@ from lipedge.core.geometry import Box
 from lipedge.core.sensitivity import PRIOR
 from lipedge.crops.resample import Sample
 from lipedge.pipeline import dialogue as inputs
-from lipedge.pipeline.camera_faults import FROZEN_WITH_MOUTH, FROZEN_WITHOUT_MOUTH, Freeze
+from lipedge.pipeline.camera_faults import (
+    FROZEN_PICTURE,
+    FROZEN_WITH_MOUTH,
+    FROZEN_WITHOUT_MOUTH,
+    Freeze,
+)
 from lipedge.pipeline.clock import StreamClock
 from lipedge.pipeline.dialogue import (
     Answered,
@@ -46,7 +51,6 @@ from lipedge.recognisers.base import NOTHING, Listener, Recogniser, Spoken
 log = logging.getLogger(__name__)
 
 MAX_AGE = 2.5  # seconds from the end of a command, after which it is too late to obey
-FROZEN = "The camera repeats one picture."
 
 _ODD_STEPS = 10
 _VAGUE: tuple[Reason, ...] = ("low_confidence", "unlike_any_phrase", "partial_match")
@@ -256,8 +260,8 @@ class Pipeline:
 
     def _lose_frozen_camera(self, take: TakeSink | None) -> Result:
         if self._state != "camera_lost":
-            log.warning("%s Nothing is read until it moves again.", FROZEN)
-        return self.interrupt(FROZEN, take)
+            log.warning("The camera repeats one picture. Nothing is read until it moves again.")
+        return self.interrupt(FROZEN_PICTURE, take)
 
     def _end_speech(self, *, unseen: bool) -> None:
         for id, face in self._faces.items():

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from lipedge.core.frame import Floats
-from lipedge.core.sensitivity import USUAL_THRESHOLD
+from lipedge.core.sensitivity import ONLY_ASKED
 from lipedge.pipeline.dialogue import Heard
 from lipedge.pipeline.mouth_stream import Step
 from lipedge.profiles import phrase_key
@@ -118,9 +118,7 @@ def _among_profiles(found: Sequence[Recognition], resemblances: dict[str, float]
     for other in others:
         rival = other.reading()
         if rival.text is not None and phrase_key(rival.text) != key:
-            return chosen.limited(
-                min(1 - rival.confidence, USUAL_THRESHOLD / 2), "too_close", rival.text
-            )
+            return chosen.limited(min(1 - rival.confidence, ONLY_ASKED), "too_close", rival.text)
     return chosen
 
 

@@ -8,7 +8,7 @@ reading, which must be stronger by a margin and must not contradict the first.
 import math
 from collections.abc import Sequence
 
-from lipedge.core.sensitivity import PRIOR, SENSITIVITY, USUAL_THRESHOLD
+from lipedge.core.sensitivity import ONLY_ASKED, PRIOR, SENSITIVITY
 from lipedge.models.folder import Calibration
 from lipedge.recognisers.base import Incomplete, Recognition
 from lipedge.recognisers.phrases.comparison import Comparison
@@ -18,7 +18,6 @@ from lipedge.recognisers.phrases.utterance import UtteranceFeatures
 
 _MARGIN = 0.5  # of evidence
 _PLAUSIBLE = PRIOR + 2.5  # the prior under which another matcher's other command is a rival
-_ONLY_ASKED = USUAL_THRESHOLD / 2  # a confidence
 
 
 class LayeredReader:
@@ -54,7 +53,7 @@ class LayeredReader:
         comparison = self._comparisons[-1]
         taught = comparison.best_score(comparison.matcher.takes[phrases[0]])
         if comparison.best_score(denied) > taught:
-            return found.limited(_ONLY_ASKED, "low_confidence")
+            return found.limited(ONLY_ASKED, "low_confidence")
         return found
 
 
@@ -62,7 +61,7 @@ def _strongest(found: Sequence[Recognition]) -> Recognition:
     strongest, *others = sorted(found, key=lambda each: -_evidence(each))
     for other in (each for each in others if each.is_near(_PLAUSIBLE, SENSITIVITY)):
         if strongest.best and other.best and other.best.text != strongest.best.text:
-            return strongest.limited(_ONLY_ASKED, "too_close", other.best.text)
+            return strongest.limited(ONLY_ASKED, "too_close", other.best.text)
     return strongest
 
 

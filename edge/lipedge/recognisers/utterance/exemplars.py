@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 
 from lipedge.core.errors import ModelError
 from lipedge.core.frame import Floats
+from lipedge.core.sensitivity import sigmoid
 from lipedge.files.atomic import sha256
 
 EXEMPLARS_FILE = "exemplars.npz"
@@ -123,7 +124,7 @@ class Exemplars:
             margin = odds - log_odds(self.least_probability)
         else:
             margin = _SLOPE * (score + self.probability_weight * odds - self.least_score)
-        return float(1 + np.tanh((log_odds(self.threshold) + margin) / 2)) / 2
+        return sigmoid(log_odds(self.threshold) + margin)
 
     def has_enough(self, text: str) -> bool:
         own = np.count_nonzero(self.texts == text)

@@ -78,10 +78,6 @@ def peak_megabytes() -> float | None:
     return _megabytes(ROOT / "proc/self/status", "VmHWM")
 
 
-def resident_megabytes() -> float | None:
-    return _megabytes(ROOT / "proc/self/status", "VmRSS")
-
-
 def watts(root: Path = ROOT) -> float | None:
     """What a Jetson module draws now."""
     rails = {}

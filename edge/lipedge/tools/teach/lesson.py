@@ -5,10 +5,11 @@ from functools import partial
 from typing import Protocol
 
 from lipedge.control.controller import Controller
-from lipedge.control.teaching import FROZEN_PICTURE, TALK_PIECE, TakePlan
+from lipedge.control.teaching import TALK_PIECE, TakePlan
 from lipedge.core.errors import SourceError, TakeError
 from lipedge.core.events import Stats
 from lipedge.core.frame import Frame
+from lipedge.pipeline.camera_faults import FROZEN_PICTURE
 from lipedge.pipeline.tracking_status import ADVICE
 from lipedge.profiles import PhraseRef, Take
 from lipedge.sources import Source
