@@ -250,6 +250,25 @@ def test_a_list_goes_on_after_a_failed_take_and_the_last_one_can_be_redone(open_
         until(lambda: [takes(taught)[text] for text in texts] == [0, 1])
 
 
+def test_news_from_the_device_does_not_take_a_button_from_under_a_finger(phone, taught):
+    page = phone.page
+    page.clock.install()
+    with Rig(profile=taught) as rig:
+        phone.open(rig.url + "#teach")
+        card = phone.card(PHRASES[0])
+        expect(card).to_contain_text("Understood")
+        card.get_by_role("button", name="Record").hover()
+        page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 1)  # However slow this machine is.
+        page.mouse.down()
+        with page.expect_websocket() as opened:  # a second page, which tells when the news is out
+            page.evaluate("new WebSocket(`ws://${location.host}/page`)")
+        with opened.value.expect_event("framereceived", lambda text: "window.open" in text):
+            taught.set_intent(PHRASES[0], "window.open")
+        page.mouse.up()
+        page.clock.resume()
+        expect(phone.state).to_have_text("Teaching")
+
+
 def test_rehearsal_is_not_obeyed_through_a_reconnect(phone, taught):
     sockets = []
     phone.page.route_web_socket(

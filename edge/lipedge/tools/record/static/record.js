@@ -1,7 +1,6 @@
 // Shows the prompt, and tells the device when the key goes down and up.
 
 import "/static/js/token.js";
-import "/static/js/taps.js";
 import "/static/js/awake.js";
 import { cameraCard } from "/static/js/camera/card.js";
 import { helpToConnect } from "/static/js/connection-help.js";

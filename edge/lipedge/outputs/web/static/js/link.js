@@ -1,6 +1,7 @@
 // Typed messages from the device, and requests to it.
 
 import { Socket } from "./socket.js";
+import { outsideTaps } from "./taps.js";
 
 const LOST = "The device is out of reach.";
 const MAX_REQUEST_BYTES = 32768; // The server hangs up on more.
@@ -22,7 +23,7 @@ export class Link {
   constructor(path, { silenceMs = 0 } = {}) {
     this.#silenceMs = silenceMs;
     this.#socket = new Socket(() => path, {
-      open: () => this.#emit("open"),
+      open: () => outsideTaps(() => this.#emit("open")),
       message: (text) => this.#receive(JSON.parse(text)),
       close: () => this.#lose(),
     });
@@ -54,6 +55,10 @@ export class Link {
   #receive(message) {
     if (this.#isLate(message)) return this.#socket.restart();
     this.#expectMore();
+    outsideTaps(() => this.#deliver(message));
+  }
+
+  #deliver(message) {
     if (message.type !== "reply") return this.#emit(message.type, message);
     const waiting = this.#waiting.get(message.id);
     this.#waiting.delete(message.id);
@@ -71,10 +76,12 @@ export class Link {
 
   #lose() {
     this.#clockOffset = Infinity;
-    for (const { reject } of this.#waiting.values()) reject(new Error(LOST));
-    this.#waiting.clear();
     this.#expectMore();
-    this.#emit("close");
+    const lost = [...this.#waiting];
+    outsideTaps(() => {
+      for (const [id] of lost) this.#deliver({ type: "reply", id, error: LOST });
+      this.#emit("close");
+    });
   }
 
   #expectMore() {

@@ -1,7 +1,6 @@
 // The page. Each module wires up its own part as it loads.
 
 import "./token.js";
-import "./taps.js";
 import "./awake.js";
 import "./settings-sheet.js";
 import "./wake-setting.js";

@@ -1,4 +1,4 @@
-// Ignores the second tap of a double tap. The first has usually changed what is under the finger.
+// Sees that a tap reaches the control that it was meant for.
 
 const DOUBLE_MS = 500;
 const NEAR = 40; // pixels
@@ -7,6 +7,7 @@ const REPEATABLE = "label, input, textarea, select, summary, .hold";
 
 let last = null;
 
+// The second tap of a double tap is ignored. The first has usually changed what is under the finger.
 function isSecondTap({ timeStamp, clientX: x, clientY: y, target }) {
   if (!last || timeStamp - last.time > DOUBLE_MS) return false;
   const sameControl = last.control?.contains(target);
@@ -34,3 +35,32 @@ addEventListener(
   },
   { capture: true },
 );
+
+const LONGEST_TAP_MS = 2000;
+
+let held = null; // while a button is being tapped: the actions that wait
+let release = 0;
+
+/** Do `action` now, or when the tap under way has ended. It might move or replace the button. */
+export function outsideTaps(action) {
+  if (held) held.push(action);
+  else action();
+}
+
+function releaseIn(ms) {
+  clearTimeout(release);
+  release = setTimeout(() => {
+    const actions = held ?? [];
+    held = null;
+    for (const action of actions) action();
+  }, ms);
+}
+
+function beginTap({ target }) {
+  if (!target.closest("button:not(.hold), a, label")) return;
+  held ??= [];
+  releaseIn(LONGEST_TAP_MS);
+}
+
+addEventListener("pointerdown", beginTap, { capture: true });
+for (const end of ["click", "pointercancel"]) addEventListener(end, () => releaseIn(0));
