@@ -229,6 +229,66 @@ def test_live_picture_of_a_mouth_is_told_of_and_a_signal_frees_the_camera(films,
         waiting.until(lambda: not camera.viewers)
 
 
+# OpenCV crashes if a signal arrives while it passes over an overload, as in `cv2.norm(a, b)`.
+INTERRUPTED = """
+import signal, sys
+from lipedge import LipReader, open_source
+
+class Interrupt(BaseException):
+    pass
+
+def interrupt(_, frame):
+    if "lipedge" in frame.f_code.co_filename:
+        raise Interrupt
+
+signal.signal(signal.SIGALRM, interrupt)
+with LipReader(model="grid") as reader, open_source(sys.argv[1]) as source:
+    frames, pipeline, count = list(source), reader.controller.pipeline, 0
+    for number in range(1000):
+        pipeline.push(frames[number % len(frames)])
+        try:
+            signal.setitimer(signal.ITIMER_REAL, (number % 200 + 1) / 1e6)
+            pipeline.push(frames[(number + 1) % len(frames)])
+            signal.setitimer(signal.ITIMER_REAL, 0)
+        except Interrupt:
+            count += 1
+            pipeline.reset()
+print(count)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs an interval timer")
+def test_ctrl_c_at_any_moment_of_a_frame_does_not_crash(clip, tracker_models):
+    done = subprocess.run([sys.executable, "-c", INTERRUPTED, clip.path], capture_output=True)
+    assert done.returncode == 0, done.stderr
+    assert int(done.stdout) > 100
+
+
+STALLED = """
+import atexit, sys, threading
+atexit.register(lambda: print([thread.name for thread in threading.enumerate()]))
+from lipedge import open_source
+from lipedge.sources import live, network
+live._CLOSE_WAIT, network.READ_TIMEOUT = 0, 2
+with open_source(sys.argv[1]) as camera:
+    for item in camera.watch():
+        print(type(item).__name__, flush=True)
+        if isinstance(item, live.Outage):
+            break
+"""
+
+
+def test_no_read_of_a_stalled_camera_outlasts_the_interpreter(films):
+    camera = JpegCamera(films[0])
+    with camera.serving() as url:
+        command = [sys.executable, "-c", STALLED, url]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+            process.stdout.readline()
+            camera.mode = "stalled"
+            assert process.stdout.readlines()[-1] == "['MainThread']\n"
+        camera.mode = "up"
+
+
 def connections(log, *arguments):
     """What the command, its libraries and its children asked the kernel to send to a network."""
     trace = ["strace", "-f", "-qq", "--seccomp-bpf", "-o", log, "-e", "connect,sendto,sendmsg"]

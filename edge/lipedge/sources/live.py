@@ -1,5 +1,6 @@
 """Holds a camera's frames for its reader, and reconnects the camera when it is lost."""
 
+import atexit
 import logging
 import math
 import threading
@@ -26,6 +27,7 @@ _FIRST_FRAME_WAIT = 10.0  # A camera first sets its exposure, and a stream needs
 _STABLE = 5.0  # of frames, after which the next failure is retried soon again
 _TICK = 0.25
 _CLOSE_WAIT = 2.0
+_EXIT_WAIT = 20.0  # longer than any of a camera's own timeouts
 _IDLE_GAP = 0.145  # shorter than a source's own gap, so that frames are not throttled twice
 
 _MAX_FRAMES = 64  # in the queue, which bounds its memory
@@ -161,6 +163,8 @@ class LiveSource(Source):
 
     def watch(self) -> Iterator[Frame | Outage]:
         if self._thread.ident is None and not self._closing.is_set():
+            if self._reopen:
+                atexit.register(self._end_thread)
             self._thread.start()
         began, lost = time.perf_counter(), False
         while not self._queue.finished:
@@ -199,6 +203,12 @@ class LiveSource(Source):
             self._error = error
         finally:
             self._queue.close()
+            atexit.unregister(self._end_thread)
+
+    def _end_thread(self) -> None:
+        """A read that waits calls into Python, which crashes if the interpreter has shut down."""
+        self.close()
+        self._thread.join(_EXIT_WAIT)
 
     def _keep_connected(self, reopen: Callable[[], Source]) -> None:
         wait, opened = FIRST_RETRY, True

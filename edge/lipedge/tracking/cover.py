@@ -63,7 +63,7 @@ class CoverDetector:
     def is_covered(self, patch: FacePatch, time: float) -> bool:
         lips, judged, references = patch.lips(), self._judged, self._references
         age = abs(time - references[-1].time) if references else math.inf
-        change = math.inf if judged is None else cv2.norm(lips, judged)
+        change = math.inf if judged is None else cv2.norm(lips - judged)
         if change < self._allowed_change and age < _REFERENCE_SECONDS:
             return False
         if age > _STALE_SECONDS:

@@ -26,7 +26,7 @@ class Stillness:
     def push(self, crop: Floats) -> bool:
         """Return whether the encoder would make of this crop what it made of the last."""
         small = cv2.resize(crop, _SIZE, interpolation=cv2.INTER_AREA)
-        if self._first is not None and cv2.norm(small, self._first, cv2.NORM_INF) <= self._limit:
+        if self._first is not None and cv2.norm(small - self._first, cv2.NORM_INF) <= self._limit:
             self._steps += 1
         else:
             mean, spread = (each.item() for each in cv2.meanStdDev(small))
