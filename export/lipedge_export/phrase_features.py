@@ -19,8 +19,8 @@ from lipedge.crops.features import (
     DELAY,
     FLOW_GRID,
     FLOW_SIZE,
-    MOTION_BLOCK_GRAPH,
     MOTION_GRAPH,
+    MOTION_STEPS,
     SHAPE_BINS,
     SHAPE_GRAPH,
     SHAPE_GRID,
@@ -34,15 +34,15 @@ Matrix = NDArray[np.float64]
 
 _MOTION = """
 motion (float[1, {frames}, {height}, {width}] window,
-        float[{working}] picture, float[1, {field}] field)
+        float[1, {working}] picture, float[1, {field}] field)
     => (float[{steps}, {flow}] flow, float[{steps}, 1] activity,
-        float[{working}] next_picture, float[1, {field}] next_field)
+        float[{steps}, {working}] pictures, float[{steps}, {field}] fields)
 {{
     # For each step, the picture one crop later. The last run gave the first step's own picture.
     rows = Reshape(window, window_rows)
     blended = MatMul(blend_next, rows)
-    pictures = Reshape(blended, crop_pictures)
-    narrow = MatMul(pictures, shrink_across)
+    crops = Reshape(blended, crop_pictures)
+    narrow = MatMul(crops, shrink_across)
     small = MatMul(shrink_down, narrow)
 
     # Dividing by the contrast nearby takes out the light, even where it is uneven.
@@ -62,11 +62,11 @@ motion (float[1, {frames}, {height}, {width}] window,
     # Lucas-Kanade flow out of each step. The last run gave the flow into the first.
     # Each cell solves [xx xy; xy yy] (u, v) = -(xt, yt).
     smooth_rows = MatMul(even, smooth_across)
-    after = MatMul(smooth_down, smooth_rows)
-    smooth = Concat<axis = 0>(picture, after)
-    before, next_picture = Split<axis = 0>(smooth, steps_and_one)
-    both = Add(before, after)
-    dt = Sub(after, before)
+    pictures = MatMul(smooth_down, smooth_rows)
+    smooth = Concat<axis = 0>(picture, pictures)
+    before = Gather(smooth, first_steps)
+    both = Add(before, pictures)
+    dt = Sub(pictures, before)
     dx = MatMul(both, half_slope_across)
     dy = MatMul(half_slope_down, both)
     left = Concat<axis = 0>(dx, dx, dy, dx, dy)
@@ -87,10 +87,9 @@ motion (float[1, {frames}, {height}, {width}] window,
     xx_yt = Mul(xx, yt)
     v_scaled = Sub(xy_xt, xx_yt)
     v = Div(v_scaled, determinant)
-    fields = Concat<axis = 1>(u, v)
-    outward = Reshape(fields, one_row_a_step)
-    flows = Concat<axis = 0>(field, outward)
-    next_field = Gather(flows, last_step)
+    outward = Concat<axis = 1>(u, v)
+    fields = Reshape(outward, one_row_a_step)
+    flows = Concat<axis = 0>(field, fields)
 
     # A shift of the whole picture is the head's or the camera's doing.
     shaken = MatMul(mean_of_two, flows)
@@ -161,21 +160,20 @@ shape (float[1, {frames}, {height}, {width}] window) => (float[{steps}, {shape}]
 
 def build() -> dict[Path, onnx.ModelProto]:
     return {
-        MOTION_GRAPH: _model(_MOTION, 1),
-        MOTION_BLOCK_GRAPH: _model(_MOTION, BLOCK_STEPS),
-        SHAPE_GRAPH: _model(_SHAPE, BLOCK_STEPS),
+        MOTION_GRAPH: _model(_MOTION, MOTION_STEPS, WINDOW_FRAMES),
+        SHAPE_GRAPH: _model(_SHAPE, BLOCK_STEPS, BLOCK_STEPS + WINDOW_FRAMES - 1),
     }
 
 
-def _model(graph: str, steps: int) -> onnx.ModelProto:
+def _model(graph: str, steps: int, frames: int) -> onnx.ModelProto:
     model = onnx.parser.parse_model(
         f'<ir_version: {IR_VERSION}, opset_import: ["" : {OPSET}]>'
         + graph.format(
-            frames=steps + WINDOW_FRAMES - 1,
+            frames=frames,
             steps=steps,
             height=CROP.height,
             width=CROP.width,
-            working="1, {}, {}".format(*WORKING_SIZE),
+            working="{}, {}".format(*WORKING_SIZE),
             field=2 * FLOW_SIZE,
             flow=FLOW_SIZE,
             shape=SHAPE_SIZE,
@@ -184,8 +182,8 @@ def _model(graph: str, steps: int) -> onnx.ModelProto:
     # Subnormal numbers, as at a Gaussian's far ends, slow a matrix product many times over.
     constants = {
         name: np.where(np.abs(values) < 1e-10, 0, values).astype(np.float32)
-        for name, values in _filters(steps).items()
-    } | {name: np.array(sizes, np.int64) for name, sizes in _indices(steps).items()}
+        for name, values in _filters(steps, frames).items()
+    } | {name: np.array(sizes, np.int64) for name, sizes in _indices(steps, frames).items()}
     used = {name for node in model.graph.node for name in node.input}
     model.graph.initializer.extend(
         onnx.numpy_helper.from_array(values, name)
@@ -196,18 +194,16 @@ def _model(graph: str, steps: int) -> onnx.ModelProto:
     return model
 
 
-def _indices(steps: int) -> dict[str, tuple[int, ...]]:
+def _indices(steps: int, frames: int) -> dict[str, tuple[int, ...]]:
     bins = np.arange(SHAPE_BINS * SHAPE_GRID[0] * SHAPE_GRID[1]).reshape(-1, *SHAPE_GRID)
     mirrored = bins[(SHAPE_BINS // 2 - np.arange(SHAPE_BINS)) % SHAPE_BINS, :, ::-1]
     return {
         "left_bins": tuple(bins[..., : SHAPE_GRID[1] // 2].ravel()),
         "mirrored_bins": tuple(mirrored[..., : SHAPE_GRID[1] // 2].ravel()),
-        "window_rows": (steps + WINDOW_FRAMES - 1, -1),
+        "window_rows": (frames, -1),
         "crop_pictures": (-1, CROP.height, CROP.width),
-        "steps_and_one": (steps, 1),
         "first_steps": tuple(range(steps)),
         "last_steps": tuple(range(1, steps + 1)),
-        "last_step": (steps,),
         "second_axis": (1,),
         "one_row_a_step": (steps, -1),
         "two_rows_a_step": (steps, 2, -1),
@@ -215,9 +211,8 @@ def _indices(steps: int) -> dict[str, tuple[int, ...]]:
     }
 
 
-def _filters(steps: int) -> dict[str, Matrix | float]:
-    frames = steps + WINDOW_FRAMES - 1
-    centres = WINDOW_FRAMES - 1 - DELAY + np.arange(steps, dtype=float)
+def _filters(steps: int, frames: int) -> dict[str, Matrix | float]:
+    centres = np.arange(frames - steps, frames, dtype=float) - DELAY
     angles = np.arange(SHAPE_BINS) * 2 * np.pi / SHAPE_BINS
     filters: dict[str, Matrix | float] = {
         "blend_next": _gaussians(frames, centres + 1, 0.6),

@@ -10,7 +10,7 @@ import cv2
 
 from lipedge.core.events import NO_SPEECH, Reading
 from lipedge.crops.activity import RATE
-from lipedge.crops.features import CROP, FILTER_GRAPHS, FeatureExtractor, FeatureStream
+from lipedge.crops.features import CROP, FILTER_GRAPHS, FeatureExtractor
 from lipedge.engines import EngineLoader
 from lipedge.models.folder import (
     CARD_FILE,
@@ -149,9 +149,6 @@ class PhraseSubject:
             def read(clip: CalibrationClip) -> Reading:
                 for run in filter(None, self._cropper.runs(clip)):
                     extractor.encoded(extractor.run(run), slice(None))
-                    stream = FeatureStream(extractor)
-                    for sample in run:
-                        stream.push(sample)
                 return NO_SPEECH
 
             yield read

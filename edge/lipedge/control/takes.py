@@ -81,7 +81,7 @@ class TakeRecorder:
     def push(self, frame: Frame, step: Step) -> None:
         self._obstacle = step.obstacle or self._obstacle
         for sample in step.samples:
-            for features in self._features.push(sample):
+            for features in self._features.push(sample, self._segmenter.steps_to_change):
                 self._runs[-1].append(features)
                 if segment := self._segmenter.push(features):
                     self.finished |= len(segment.speech.weights) > _SHORTEST * RATE

@@ -2,6 +2,7 @@
 
 import functools
 from collections import deque
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -21,17 +22,19 @@ class CutDetector:
     """Lips change a part of the crop, and a shake shifts it. A cut changes nearly all of it."""
 
     def __init__(self) -> None:
-        self._last: Floats | None = None
+        self._last: list[Pixels] = []
         self._changes: deque[float] = deque(maxlen=_RECENT)
         self._peaks: deque[float] = deque(maxlen=_RECENT)
         self._cuts_in_a_row = 0
 
-    def push(self, crop: Pixels) -> bool:
-        """Whether there is a cut between the last crop and this one."""
-        last, self._last = self._last, _levels_and_slopes(crop)
-        if last is None:
-            return False
-        change, peak = _changes(last, self._last)
+    def push(self, crops: Sequence[Pixels]) -> list[int]:
+        """Take the next crops, and return the place of each that follows a cut."""
+        first, crops = 1 - len(self._last), [*self._last, *crops]
+        self._last = crops[-1:]
+        changes = _changes(np.array(crops, np.float32)) if len(crops) > 1 else []
+        return [place for place, each in enumerate(changes, first) if self._is_cut(*each)]
+
+    def _is_cut(self, change: float, peak: float) -> bool:
         if (
             len(self._changes) == _RECENT
             and self._cuts_in_a_row < _LONGEST
@@ -46,34 +49,31 @@ class CutDetector:
         return False
 
 
-def _levels_and_slopes(crop: Pixels) -> Floats:
-    """3 × pixels of the blurred crop at half its size: levels, slopes across, and slopes down."""
-    down, across = _filters(*crop.shape)
-    pictures: Floats = down @ (crop.astype(np.float32) @ across)
-    return pictures.reshape(3, -1)
-
-
 @functools.cache
-def _filters(height: int, width: int) -> tuple[Floats, Floats]:
-    def level_and_slope(length: int) -> tuple[cv2.typing.MatLike, cv2.typing.MatLike]:
-        soft = cv2.GaussianBlur(np.eye(length, dtype=np.float32), (1, 5), 1)[::2]
-        return soft[1:-1], soft[2:] - soft[:-2]
-
-    (rows, down), (columns, across) = level_and_slope(height), level_and_slope(width)
-    return (
-        np.array([rows, rows, down], np.float32),
-        np.array([columns.T, across.T, columns.T], np.float32),
-    )
+def _shrinking(length: int) -> Floats:
+    """The matrix that blurs a line and halves its length."""
+    return np.array(cv2.GaussianBlur(np.eye(length, dtype=np.float32), (1, 5), 1)[::2])
 
 
-def _changes(before: Floats, after: Floats) -> tuple[float, float]:
-    """What three pixels in four exceed, and one in twenty, with or without the best small shift."""
-    rows = after + before
-    change = np.subtract(after[0], before[0], out=rows[0])
-    (xt, xx, xy), (yt, _, yy) = rows[1:].dot(rows.T).tolist()
-    xx, yy = xx + 1, yy + 1
-    determinant = max(xx * yy - xy * xy, 1)
-    across, down = (yy * xt - xy * yt) / determinant, (xx * yt - xy * xt) / determinant
-    left = np.minimum(np.abs(change), np.abs(np.array([1, -across, -down], np.float32).dot(rows)))
+def _changes(crops: Floats) -> list[list[float]]:
+    """From each crop to the next: the change that three pixels in four exceed, and one in twenty.
+
+    A pixel's change is taken with or without the best small shift, whichever is less.
+    """
+    count, height, width = crops.shape
+    small = _shrinking(height) @ crops @ _shrinking(width).T
+    both = small[1:] + small[:-1]
+    change = (small[1:] - small[:-1])[:, 1:-1, 1:-1]
+    across, down = both[:, 1:-1, 2:] - both[:, 1:-1, :-2], both[:, 2:, 1:-1] - both[:, :-2, 1:-1]
+    rows = np.concatenate([change, across, down], axis=1).reshape(count - 1, 3, -1)
+    weights = []
+    for (xt, xx, xy), (yt, _, yy) in (rows[:, 1:] @ rows.transpose(0, 2, 1)).tolist():
+        xx, yy = xx + 1, yy + 1
+        determinant = max(xx * yy - xy * xy, 1)
+        shift = (xy * yt - yy * xt) / determinant, (xy * xt - xx * yt) / determinant
+        weights.append([[1, 0, 0], [1, *shift]])
+    left = np.abs(np.array(weights, np.float32) @ rows).min(axis=1)
     left.sort()
-    return left.item(len(left) // 4), left.item(len(left) * 19 // 20)
+    pixels = left.shape[1]
+    changes: list[list[float]] = left[:, [pixels // 4, pixels * 19 // 20]].tolist()
+    return changes

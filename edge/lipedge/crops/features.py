@@ -13,11 +13,11 @@ import numpy as np
 from lipedge.core.errors import ModelError
 from lipedge.core.frame import Floats, Pixels
 from lipedge.core.geometry import WIDE_ZOOM, CropSize
-from lipedge.crops.activity import RATE, STILL
+from lipedge.crops.activity import RATE
 from lipedge.crops.cuts import CutDetector
 from lipedge.crops.light import FIXED_TOLERANCE, LightSteadier
 from lipedge.crops.resample import Resampler, Sample
-from lipedge.crops.window import WINDOW_FRAMES, Window
+from lipedge.crops.window import WINDOW_FRAMES
 from lipedge.engines import Engine, EngineLoader
 from lipedge.files.atomic import sha256
 from lipedge.models.folder import ENCODER_FILE, EmbeddingManifest, Model
@@ -52,16 +52,15 @@ SHAPE_BINS = 12
 FLOW_SIZE = FLOW_GRID[0] * FLOW_GRID[1]
 SHAPE_SIZE = SHAPE_BINS * SHAPE_GRID[0] * SHAPE_GRID[1] // 2
 WORKING_SIZE = (32, 48)  # the height and width at which the fixed filters work
-BLOCK_STEPS: Final = 8  # that one run describes, where it need not keep up with every crop
+# Steps that one run describes. Starting a run costs as much as two steps of motion.
+MOTION_STEPS = 4
+BLOCK_STEPS: Final = 8  # for the shape and the encoder
 
 MOTION_GRAPH = Path(__file__).resolve().with_name("motion.onnx")
-MOTION_BLOCK_GRAPH = MOTION_GRAPH.with_name("motion_block.onnx")
 SHAPE_GRAPH = MOTION_GRAPH.with_name("shape.onnx")
-FILTER_GRAPHS = (MOTION_GRAPH, MOTION_BLOCK_GRAPH, SHAPE_GRAPH)
+FILTER_GRAPHS = (MOTION_GRAPH, SHAPE_GRAPH)
 
 _BEFORE = WINDOW_FRAMES - 1 - DELAY  # crops of a window before the described one
-_MOVING = 3 * STILL  # activity at which a stream's steps are encoded before they are asked for
-_LEAD = 3  # steps before such movement that are encoded with it
 
 
 @dataclass(slots=True)
@@ -74,6 +73,7 @@ class FrameFeatures:
     unsteady_light: bool
     flow: Floats  # how each part of the mouth moves
     activity: float  # how much it moves, in 48ths of the crop's width a frame
+    shot: object  # the same for steps with no cut between them
     # Only speech needs these, so `FeatureExtractor.encoded` fills them in.
     shape: Floats | None = None  # which way the mouth's edges run
     learnt: Floats | None = None  # the encoder's features
@@ -96,7 +96,7 @@ class FeatureExtractor:
         graphs = [graph.read_bytes() for graph in FILTER_GRAPHS]
         self.encoder: Engine | None = None
         with ExitStack() as engines:
-            self.motion, self._motion_block, self._shape = (
+            self.motion, self._shape = (
                 engines.enter_context(closing(load(graph))) for graph in FILTER_GRAPHS
             )
             if embedding is not None:
@@ -113,12 +113,8 @@ class FeatureExtractor:
 
     def run(self, samples: Sequence[Sample], rate: float = RATE) -> list[FrameFeatures]:
         """Like `clip`, for an unbroken run of samples of any size, at this rate."""
-        preparer, motion = _Preparer(rate, steady=bool(self.encoder)), _Motion(self._motion_block)
-        crops = [crop for sample in samples for crop in preparer.push(sample)]
-        found: list[tuple[Floats, float]] = []
-        for first in range(-DELAY, len(crops), BLOCK_STEPS) if crops else ():
-            found += motion.run(_block(crops, first))
-        return [FrameFeatures(*a, *b) for a, b in zip(crops, found[DELAY:], strict=False)]
+        preparer = _Preparer(rate, steady=bool(self.encoder))
+        return _Motion(self.motion).finish([crop for s in samples for crop in preparer.push(s)])
 
     def encoded(self, steps: Sequence[FrameFeatures], span: slice) -> Sequence[FrameFeatures]:
         """The steps of the span, each with its shape and the encoder's features."""
@@ -128,8 +124,16 @@ class FeatureExtractor:
                 self._encode_block(steps, first, stop)
         return steps[span]
 
+    def encode_ahead(self, steps: Sequence[FrameFeatures], span: slice) -> None:
+        """While more steps will follow: encode each whole block that begins within the span."""
+        for first in range(span.start, min(span.stop, len(steps) - DELAY - BLOCK_STEPS + 1)):
+            if steps[first].shape is None:
+                self._encode_block(steps, first, len(steps))
+
     def _encode_block(self, steps: Sequence[FrameFeatures], first: int, stop: int) -> None:
-        crops, block = _block(steps, first), steps[first : min(first + BLOCK_STEPS, stop)]
+        shot = steps[first].shot
+        block = [step for step in steps[first:stop][:BLOCK_STEPS] if step.shot is shot]
+        crops = _block(steps, first)
         for step, shape in zip(block, self._shape.run({"window": crops})["shape"], strict=False):
             step.shape = shape
         if self.encoder is None:
@@ -153,10 +157,13 @@ class _Crop(NamedTuple):
     unsteady_light: bool
 
 
-def _block(steps: Sequence[_Crop | FrameFeatures], first: int) -> Floats:
-    """The crops of a block's windows. The first and the last crop repeat beyond the ends."""
-    places = range(first - _BEFORE, first + BLOCK_STEPS + DELAY)
-    return np.array([[steps[min(max(n, 0), len(steps) - 1)].steadied for n in places]])
+def _block(steps: Sequence[FrameFeatures], first: int) -> Floats:
+    """The crops of a block's windows. A shot's first crop repeats before it, as in a take."""
+    after = [step.steadied for step in steps[first : first + BLOCK_STEPS + DELAY]]
+    earlier = steps[max(first - _BEFORE, 0) : first]
+    before = [step.steadied for step in earlier if step.shot is steps[first].shot]
+    crops = (before or after)[:1] * (_BEFORE - len(before)) + before + after
+    return np.array([crops + after[-1:] * (BLOCK_STEPS + DELAY - len(after))])
 
 
 class _Preparer:
@@ -185,67 +192,85 @@ class _Preparer:
 
 
 class _Motion:
-    """Runs a motion graph along a run of crops. It must begin `DELAY` steps before the first."""
+    """Runs the motion graph along one shot: crops with no cut between them."""
 
     def __init__(self, graph: Engine) -> None:
-        self._graph = graph
+        self._graph, self._shot = graph, object()
         self._picture = np.zeros((1, *WORKING_SIZE), np.float32)
         self._field = np.zeros((1, 2 * FLOW_SIZE), np.float32)
+        self._earlier: list[Floats] = []  # the last crops, with which the next window begins
+        self._waiting: deque[_Crop] = deque()  # that are not described yet
 
-    def run(self, window: Floats) -> list[tuple[Floats, float]]:
-        """Each step's flow and activity."""
+    def push(self, crops: Sequence[_Crop]) -> list[FrameFeatures]:
+        """For each crop, the step `DELAY` crops before it, if there is one."""
+        steps = []
+        for first in range(0, len(crops), MOTION_STEPS):
+            block = crops[first : first + MOTION_STEPS]
+            found = self._run([crop.steadied for crop in block])
+            for crop, flow, activity in zip(block, found["flow"], found["activity"], strict=False):
+                self._waiting.append(crop)
+                if len(self._waiting) > DELAY:
+                    described = self._waiting.popleft()
+                    steps.append(FrameFeatures(*described, flow, activity.item(), self._shot))
+        return steps
+
+    def finish(self, crops: Sequence[_Crop]) -> list[FrameFeatures]:
+        """Take the shot's last crops, and hold the very last until the graph has caught up."""
+        return self.push([*crops, *[*self._waiting, *crops][-1:] * DELAY])
+
+    def _run(self, crops: list[Floats]) -> dict[str, Floats]:
+        """A short block is padded, and the graph's state is taken from its last real step."""
+        count, kept = len(crops), WINDOW_FRAMES - MOTION_STEPS
+        crops = (self._earlier or crops[:1] * kept) + crops
+        window = np.array([crops + crops[-1:] * (MOTION_STEPS - count)])
         found = self._graph.run({"window": window, "picture": self._picture, "field": self._field})
-        self._picture, self._field = found["next_picture"], found["next_field"]
-        flow, activity = found["flow"], found["activity"]
-        return [(flow[step], activity.item(step)) for step in range(len(flow))]
+        last = slice(count - 1, count)
+        self._picture, self._field = found["pictures"][last], found["fields"][last]
+        self._earlier = crops[-kept:]
+        return found
 
 
 class FeatureStream:
     """Describes one unbroken run of crops as they come. They may be of any size and rate.
 
-    Unlike `FeatureExtractor.run`, it looks for cuts. It also runs the encoder while the lips move,
-    so that the answer is ready when they stop.
+    Unlike `FeatureExtractor.run`, it looks for cuts. The motion is measured on each side
+    by itself, or the jump would count as movement.
     """
 
     def __init__(self, extractor: FeatureExtractor, rate: float = RATE) -> None:
-        self._extractor = extractor
+        self._graph = extractor.motion
         self._preparer = _Preparer(rate, steady=bool(extractor.encoder))
-        self._window, self._motion = Window(CROP.height, CROP.width), _Motion(extractor.motion)
-        self._cuts = CutDetector()
-        self._waiting: deque[_Crop] = deque()  # that are not described yet
-        self._recent: list[FrameFeatures] = []  # since the last cut, and at most a block's windows
+        self._motion, self._cuts = _Motion(self._graph), CutDetector()
+        self._held: list[_Crop] = []
 
-    def push(self, sample: Sample) -> list[FrameFeatures]:
-        """Return the step `DELAY` crops ago, or at a cut all the steps before it."""
-        steps = []
-        for crop in self._preparer.push(sample):
-            if self._cuts.push(crop.crop):
-                steps += self.flush()  # No window may span a cut: the jump would count as movement.
-            self._waiting.append(crop)
-            (motion,) = self._motion.run(self._window.push(crop.steadied))
-            if len(self._waiting) > DELAY:
-                steps.append(FrameFeatures(*self._waiting.popleft(), *motion))
-                if self._extractor.encoder:
-                    self._encode_ahead(steps[-1])
-        return steps
+    def push(self, sample: Sample, batch: int = 1) -> list[FrameFeatures]:
+        """Return the steps until `DELAY` crops ago, and at a cut all those before it.
+
+        Up to `batch` steps may be held back and returned together, which costs far less.
+        """
+        self._held += self._preparer.push(sample)
+        if len(self._held) < (batch - batch % MOTION_STEPS or batch):
+            return []
+        steps, crops = self._split_held()
+        return steps + self._motion.push(crops)
 
     def flush(self) -> list[FrameFeatures]:
-        """Hold the last crop until the graphs have caught up with it, and start afresh."""
-        if not self._waiting:
-            return []
-        crops, self._waiting, self._recent = self._waiting, deque(), []
-        found = [self._motion.run(self._window.push(crops[-1].steadied))[0] for _ in range(DELAY)]
-        self._window.reset()
-        return [FrameFeatures(*a, *b) for a, b in zip(crops, found[-len(crops) :], strict=True)]
+        """Return all the steps that are left, and start afresh."""
+        steps, crops = self._split_held()
+        return steps + self._end_shot(crops)
 
-    def _encode_ahead(self, step: FrameFeatures) -> None:
-        """Encode the newest block whose windows are complete, if the lips move at its start."""
-        recent = self._recent = [*self._recent[-(BLOCK_STEPS + WINDOW_FRAMES - 2) :], step]
-        first = len(recent) - DELAY - BLOCK_STEPS
-        if first < 0 or recent[first].shape is not None:
-            return
-        if any(each.activity > _MOVING for each in recent[first : first + _LEAD + 1]):
-            self._extractor.encoded(recent, slice(first, -DELAY))
+    def _split_held(self) -> tuple[list[FrameFeatures], list[_Crop]]:
+        """The steps before the last cut among the held crops, and the crops after it."""
+        held, self._held = self._held, []
+        steps, start = [], 0
+        for place in self._cuts.push([each.crop for each in held]):
+            steps += self._end_shot(held[start:place])
+            start = place
+        return steps, held[start:]
+
+    def _end_shot(self, crops: Sequence[_Crop]) -> list[FrameFeatures]:
+        motion, self._motion = self._motion, _Motion(self._graph)
+        return motion.finish(crops)
 
 
 def _check_crop(embedding: Model[EmbeddingManifest]) -> None:

@@ -21,6 +21,7 @@ EDGE_STEPS = 7  # Speech this close to an unseen stretch may have gone on within
 
 _LEAST_THRESHOLD = 2 * STILL  # Less activity is never speech, however quiet the camera.
 _LEAD_STEPS = 16  # kept from before the movement, since speech begins softly
+_SPEECH_LEAD = 3  # of those, that are usually a part of the speech
 _SOFT_START = 4  # of the still steps that end an utterance. The next word may have begun in them.
 _NOISE_STEPS = 10  # over which the camera's noise is averaged
 _NOISE_MEMORY = round(6 * RATE)  # steps
@@ -132,6 +133,23 @@ class Segmenter(Generic[_Step]):
     def still_until(self) -> float:
         """The time of the last step, unless speech is under way."""
         return self._steps[-1].time if self._steps and not self.speaking else -math.inf
+
+    @property
+    def steps_to_change(self) -> int:
+        """The fewest steps after which speech could begin or end."""
+        if self._overran:
+            return 1
+        if self._start is None:
+            return max(_MOVING[0] - sum(self._above), 1)
+        end = min(self._end + self.end_silence * RATE, self._start + MAX_UTTERANCE * RATE)
+        return max(math.floor(end) - self._count, 1)
+
+    def speech_so_far(self) -> tuple[Sequence[_Step], slice]:
+        """The steps of the utterance under way, and about where the speech is within them."""
+        if self._start is None:
+            return (), slice(0, 0)
+        first = self._count - len(self._steps)
+        return self._steps, slice(max(self._start - _SPEECH_LEAD - first, 0), self._end - first)
 
     def push(self, step: _Step) -> Segment[_Step] | None:
         self._count += 1

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import time
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -32,6 +33,9 @@ from lipedge.profiles.values import Phrase, PhraseRef, Take, phrase_key, phrase_
 
 log = logging.getLogger(__name__)
 
+# Seconds after a change within which another may leave the file's times as they are, as on FAT.
+_CLOCK_STEP = 3.0
+
 
 class Profile:
     """Phrases, their takes, slots and patterns. Make one with `Profile.open`.
@@ -44,6 +48,7 @@ class Profile:
         self.path = path
         self.name = path.stem
         self._stored_revision: object = None  # as last read from the file
+        self._read_at: tuple[int, ...] = ()  # the file's status then, if that was not recent
         self._changes = 0  # made through this object
         self._suspects: frozenset[int] = frozenset()  # takes whose crops were found damaged
         self._warned: set[int] = set()
@@ -75,22 +80,18 @@ class Profile:
             status = self.path.stat()
         except OSError:
             return 0
-        try:
-            with database.reading(self.path, wait=0) as opened:
-                self._stored_revision = opened.execute("SELECT revision FROM state").fetchone()
-        except database.BusyError:
-            pass  # Until the file is free, its size and time show any change.
-        except ProfileError:
-            self._stored_revision = None
-        return hash(
-            (
-                self._stored_revision,
-                self._changes,
-                status.st_ino,
-                status.st_size,
-                status.st_ctime_ns,
-            )
-        )
+        stamp = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        if stamp != self._read_at:
+            settled = time.time() - max(status.st_mtime, status.st_ctime) > _CLOCK_STEP
+            try:
+                with database.reading(self.path, wait=0) as opened:
+                    self._stored_revision = opened.execute("SELECT revision FROM state").fetchone()
+                self._read_at = stamp if settled else ()
+            except database.BusyError:
+                pass  # Until the file is free, its size and times show any change.
+            except ProfileError:
+                self._stored_revision = None
+        return hash((self._stored_revision, self._changes, stamp))
 
     def contents(self) -> Contents:
         """The phrases, takes, slots and patterns of one moment."""

@@ -107,8 +107,12 @@ class SegmentListener:
 
     def push(self, sample: Sample) -> list[Spoken]:
         self._samples.append(sample)
-        self._recogniser.tune(self._segmenter)
-        self._waiting += filter(None, map(self._segmenter.push, self._features.push(sample)))
+        segmenter, extractor = self._segmenter, self._recogniser.extractor
+        self._recogniser.tune(segmenter)
+        if steps := self._features.push(sample, 1 if self._held else segmenter.steps_to_change):
+            self._waiting += filter(None, map(segmenter.push, steps))
+            if extractor.encoder:  # So the answer is ready soon after the lips stop.
+                extractor.encode_ahead(*segmenter.speech_so_far())
         spoken, waiting = [], self._waiting
         while waiting and (self._recogniser.ready or sample.time > waiting[0].end + _LONGEST_WAIT):
             spoken += self._answer(waiting.popleft())

@@ -20,6 +20,7 @@ _WARP_COST = 0.35  # of similarity, for a step that one sequence takes without t
 # So beside another word, the weights rise from this share over this many steps.
 _TAPER = (0.2, 4)
 
+_LONG_ROW = 32
 _ALL = slice(None)
 
 Joins = tuple[bool, bool]  # whether other speech runs into a stretch's start, and out of its end
@@ -72,7 +73,7 @@ def neighbours(length: int) -> NDArray[np.intp]:
 class Alignment:
     """The best path through each template.
 
-    `products` holds, for each template, the dot products of the utterance's points with its points.
+    `products` holds the dot products of the utterance's points with those of each template in turn.
     `entries` lets a template continue earlier ones: for each number of steps from 0 to all, and for
     each template, it is the total that a path starts with after so many steps.
     """
@@ -86,7 +87,7 @@ class Alignment:
     ) -> None:
         self._weights, self._template_weights = weights, template_weights
         self.similarities, padded = _laid_out(products, template_weights)
-        shape = len(weights) + 1, len(products)
+        shape = len(weights) + 1, len(template_weights)
         self._entries = np.zeros(shape, np.float32) if entries is None else entries
         self._totals = _accumulate(self.similarities, weights, padded, self._entries)
         # Like `entries`: the best total with which a path leaves each template by then.
@@ -175,5 +176,14 @@ def _accumulate(similarities: Floats, own: Floats, others: Floats, entries: Floa
         row += similarities[step] * weight
         np.maximum(row, entries[step + 1], out=row)
         row -= runs
-        np.add(np.fmax.accumulate(row), runs, out=totals[step + 1, 1:])
+        np.add(_running_maximum(row), runs, out=totals[step + 1, 1:])
     return totals
+
+
+def _running_maximum(rows: Floats) -> Floats:
+    """In place. NumPy's own takes one number at a time, so it is slower for long rows."""
+    if rows.shape[1] < _LONG_ROW:
+        return np.fmax.accumulate(rows, out=rows)
+    for power in range((len(rows) - 1).bit_length()):
+        rows[2**power :] = np.maximum(rows[2**power :], rows[: -(2**power)])
+    return rows

@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from lipedge.core.frame import Floats, Pixels
+from lipedge.crops.features import unit
 
 SAME_FACE = 0.55  # the correlation of two appearances, under which a match is chance
 
@@ -33,13 +34,14 @@ def appearance_of(crops: Sequence[Pixels] | Pixels | Floats) -> Floats:
     return np.asarray(cv2.GaussianBlur(even, (0, 0), 0.6), np.float32)
 
 
+def centred_rows(appearances: Sequence[Floats]) -> Floats:
+    """Their products are correlations. The edges show a collar or the background, so they go."""
+    rows = np.array([each[3:-3, 4:-4].ravel() for each in appearances])
+    return unit(rows - rows.mean(axis=1, keepdims=True))
+
+
 def correlations(appearance: Floats, others: Sequence[Floats]) -> Floats:
-    """With each of the others. The edges, which show a collar or the background, are left out."""
-    rows = np.array([each[3:-3, 4:-4] for each in (appearance, *others)])
-    rows = rows.reshape(len(rows), -1)
-    rows -= rows.mean(axis=1, keepdims=True)
-    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows)) + 1e-6
-    return np.asarray(rows[1:] @ rows[0] / (lengths[1:] * lengths[0]), np.float32)
+    return centred_rows(others) @ centred_rows([appearance])[0]
 
 
 def most_typical(appearances: Sequence[Floats]) -> int:

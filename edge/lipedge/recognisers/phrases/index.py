@@ -14,7 +14,7 @@ from lipedge.profiles import Contents, Phrase, ProfileStack, Take
 from lipedge.profiles.cache import remove_orphans
 from lipedge.recognisers.phrases.background import background_speech
 from lipedge.recognisers.phrases.commands import CommandGrammar
-from lipedge.recognisers.phrases.framing import correlations, most_typical
+from lipedge.recognisers.phrases.framing import centred_rows, most_typical
 from lipedge.recognisers.phrases.matcher import Matcher, Takes
 from lipedge.recognisers.phrases.takes import TakeFeatures, TakeLoader
 from lipedge.recognisers.phrases.utterance import UtteranceFeatures
@@ -26,7 +26,7 @@ _SPARE_SILENCE = 0.15  # beyond the longest pause that a phrase usually has
 _Loaded = Sequence[tuple[Take, TakeFeatures | None]]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class PhraseIndex:
     """A profile's takes as they were at one moment. With none of any phrase, it has no matcher."""
 
@@ -47,7 +47,11 @@ class PhraseIndex:
 
     def resemblance(self, appearance: Floats) -> float:
         """How much a mouth looks like that of the most alike take, from -1 to 1."""
-        return float(correlations(appearance, self.appearances).max()) if self.appearances else -1.0
+        return float((self._rows @ centred_rows([appearance])[0]).max()) if self.appearances else -1
+
+    @cached_property
+    def _rows(self) -> Floats:
+        return centred_rows(self.appearances or ())
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from lipedge.core.frame import Floats
 from lipedge.recognisers.phrases.alignment import Alignment, FeatureSequence, Template
 from lipedge.recognisers.phrases.templates import Space, fit_space, make_templates
 from lipedge.recognisers.phrases.utterance import UtteranceFeatures
@@ -105,15 +106,20 @@ class Matcher:
         """All phrases. In a large profile, the most alike come first."""
         if len(self.takes) <= SHORTLIST:
             return list(self.takes)
-        phrases, coarse, firsts = self._coarse
-        fits = np.maximum.reduceat(Alignment.of(features.coarse, coarse).scores, firsts)
+        phrases, points, weights, firsts = self._coarse
+        said = features.coarse
+        scores = Alignment([said.points @ points.T], said.weights, weights).scores
+        fits = np.maximum.reduceat(scores, firsts)
         return [phrases[n] for n in np.argsort(-fits, kind="stable") if phrases[n] in self.takes]
 
     @cached_property
-    def _coarse(self) -> tuple[list[int], list[FeatureSequence], np.ndarray]:
+    def _coarse(self) -> tuple[list[int], Floats, list[Floats], np.ndarray]:
+        """The phrases, all their takes' points, each take's weights, and each phrase's first."""
         newest = [takes[-_COARSE_TAKES:] for takes in self.takes.values()]
         firsts = np.cumsum([0, *map(len, newest[:-1])])
-        return list(self.takes), [take.coarse for takes in newest for take in takes], firsts
+        coarse = [take.coarse for takes in newest for take in takes]
+        points = np.concatenate([each.points for each in coarse])
+        return list(self.takes), points, [each.weights for each in coarse], firsts
 
 
 def _windows(negative: UtteranceFeatures, length: int) -> list[UtteranceFeatures]:

@@ -18,7 +18,7 @@ from lipedge.profiles.cache import TakeCache
 from lipedge.recognisers.phrases.utterance import UtteranceFeatures, describe
 
 # Raise it after any change to the code that turns crops into an entry, so that old ones are unused.
-_CACHE_VERSION = 2
+_CACHE_VERSION = 3
 
 
 @dataclass(frozen=True, slots=True)

@@ -121,7 +121,7 @@ def _differences(takes: Sequence[UtteranceFeatures]) -> Iterator[Floats]:
     for pair in _consistent(align_takes(takes)[1]):
         one, other, (steps, paired) = takes[pair.one], takes[pair.other], pair.path
         weights = np.sqrt(one.weights[steps] * other.weights[paired])[:, None]
-        yield np.asarray((one.steps[steps] - other.steps[paired]) * weights, np.float32)
+        yield np.subtract(one.steps[steps], other.steps[paired], dtype=np.float32) * weights
 
 
 def _normalised(points: Floats) -> Floats:

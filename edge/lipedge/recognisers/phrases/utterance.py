@@ -36,7 +36,7 @@ _POOLED = 3  # steps in one step of the coarse features
 class UtteranceFeatures:
     """Two are equal only if they are the same object."""
 
-    steps: NDArray[np.float16]  # Half precision halves a large profile's memory.
+    steps: NDArray[np.int8]  # in 127ths, since they are most of a large profile's memory
     weights: Floats  # 0..1: how surely each step is speech
     appearance: Floats
     speaker: str | None = None  # only among the takes of several people
@@ -75,7 +75,8 @@ def describe(
     learnt = unit(np.array([step.learnt for step in said], np.float32))
     views = np.hstack([unit(flow), unit(shape[2:] - shape[:-2]), learnt])
     weights = np.maximum(speech.weights * _articulation(learnt, speech.weights), _LEAST_WEIGHT)
-    return UtteranceFeatures(smoothed(views, _SMOOTHING).astype(np.float16), weights, appearance)
+    levels = np.rint(127 * smoothed(views, _SMOOTHING)).astype(np.int8)
+    return UtteranceFeatures(levels, weights, appearance)
 
 
 def _articulation(learnt: Floats, weights: Floats) -> Floats:
