@@ -8,8 +8,10 @@ from hypothesis import settings
 
 from lipedge import LipReader
 from lipedge.files.clips import in_split, read_clips
+from lipedge.recognisers import segments
 from lipedge.tracking.models import fetch_graphs, models_folder
 from tests.footage import DATA, SHARED
+from tests.waiting import PATIENCE
 
 # A background job ignores Ctrl-C, and the commands that tests start would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -34,6 +36,12 @@ def own_profiles(tmp_path, monkeypatch):
     monkeypatch.setenv("LIPEDGE_PROFILES", str(tmp_path / "profiles"))
     monkeypatch.setenv("LIPEDGE_TAKE_CACHE", str(tmp_path / "take-cache"))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+
+
+@pytest.fixture(autouse=True)
+def prompt_answers(monkeypatch):
+    """A live stream's answer comes with the same frame, however busy the machine is."""
+    monkeypatch.setattr(segments, "_FRAME_WAIT", PATIENCE)
 
 
 @pytest.fixture(scope="session")

@@ -54,7 +54,7 @@ def build(cache, *arguments, skew=1):
 def test_build_prepares_the_whole_path_once_and_notices_wrong_outputs(tracker_models, tmp_path):
     first = build(tmp_path, "grid")
     assert first.returncode == 0, first.stderr
-    assert first.stdout.count("built in") == len(list(tmp_path.glob("*.plan"))) == 8
+    assert first.stdout.count("built in") == len(list(tmp_path.glob("*.plan"))) == 7
     second = build(tmp_path, "--no-tracker", skew=1.01)
     assert second.returncode == 1 and "does not give the CPU's outputs" in second.stderr
     assert "motion.onnx (FP32), cached" in second.stdout

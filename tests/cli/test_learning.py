@@ -6,6 +6,7 @@ from rich.console import Console
 
 from lipedge import LipReader, Profile
 from lipedge.cli import learning
+from lipedge.control import learner
 from lipedge.demo import DrawnSpeaker
 from lipedge.demo.lesson import teach_drawn
 from lipedge.recognisers.phrases.takes import TakeLoader
@@ -32,12 +33,12 @@ def test_a_slow_start_shows_its_progress_on_a_terminal(profile, monkeypatch):
 
     def held_at_the_second_take(*arguments):
         loaded.append(arguments)
-        if len(loaded) == 2:
+        if len(loaded) == 3:
             shown.wait(30)
         return features(*arguments)
 
     monkeypatch.setattr(TakeLoader, "_features", held_at_the_second_take)
-    monkeypatch.setattr(learning, "_QUIET", 0.01)
+    monkeypatch.setattr(learner, "_BRIEF", 0)
     screen = Console(file=Screen(), force_terminal=True, _environ={"TERM": "xterm"})
     monkeypatch.setattr(learning, "stderr", screen)
     with LipReader(profile=profile, mouth=SPEAKER.mouth_box) as reader:

@@ -7,6 +7,7 @@ from lipedge.crops.features import FeatureExtractor, FeatureStream
 from lipedge.crops.resample import Sample
 from lipedge.demo import DrawnSpeaker
 from lipedge.engines import engine_loader
+from lipedge.models.folder import load_embedding
 
 SIZE = (160, 120)
 
@@ -19,8 +20,9 @@ def crops(seed, *lines, variation=1.0, shift=0):
 
 
 def cuts(stream):
-    detector = CutDetector()
-    return [place for place, crop in enumerate(stream) if detector.push(crop)]
+    detector, found = CutDetector(), CutDetector().push(stream)
+    assert found == [place for place, crop in enumerate(stream) if detector.push([crop])]
+    return found
 
 
 @pytest.fixture(scope="module")
@@ -45,12 +47,24 @@ def test_a_lasting_change_is_not_cut_at_every_crop():
     assert cuts([noise[0]] * 9 + noise) == [10, 11]
 
 
-def test_a_cut_is_no_movement_in_a_stream_and_loses_no_step(joined):
+@pytest.mark.parametrize("batch", [1, 8])
+def test_a_cut_is_no_movement_in_a_stream_and_loses_no_step(joined, batch):
     stream, _ = joined
     extractor = FeatureExtractor(engine_loader("cpu", 1))
     samples = [Sample(crop=crop, time=place / 25) for place, crop in enumerate(stream)]
     live = FeatureStream(extractor)
-    steps = [step for sample in samples for step in live.push(sample)] + live.flush()
+    steps = [step for sample in samples for step in live.push(sample, batch)] + live.flush()
     assert [step.time for step in steps] == [sample.time for sample in samples]
     assert max(step.activity for step in steps) < 2 * STILL
     assert max(step.activity for step in extractor.clip(stream)) > 10 * STILL
+
+
+def test_steps_after_a_cut_are_encoded_as_the_start_of_a_clip(joined):
+    stream, join = joined
+    extractor = FeatureExtractor(engine_loader("cpu"), load_embedding("lips"))
+    live = FeatureStream(extractor)
+    steps = [step for n, crop in enumerate(stream) for step in live.push(Sample(crop, n / 25))]
+    after = extractor.encoded(steps, slice(join - 3, join + 4))[3:]
+    alone = extractor.encoded(extractor.clip([step.steadied for step in steps[join:]]), slice(4))
+    for one, other in zip(after, alone, strict=True):
+        assert np.corrcoef(one.learnt, other.learnt)[0, 1] > 0.99

@@ -64,6 +64,17 @@ def segments(activities, end_silence=0.4, usual=None):
 
 
 @given(spells(st.floats(0, 5), 400), SEEDS, st.floats(0.2, 1), st.none() | st.floats(0.1, 2))
+def test_speech_never_begins_or_ends_sooner_than_was_promised(levels, seed, end_silence, usual):
+    segmenter, earliest = phrases.Segmenter(end_silence, usual), 0
+    for step, activity in enumerate(
+        levels * np.random.default_rng(seed).uniform(0, 1, len(levels))
+    ):
+        earliest, before = max(earliest, step + segmenter.steps_to_change - 1), segmenter.speaking
+        ended = segmenter.push(SimpleNamespace(time=step, activity=float(activity)))
+        assert step >= earliest or not (ended or segmenter.speaking != before)
+
+
+@given(spells(st.floats(0, 5), 400), SEEDS, st.floats(0.2, 1), st.none() | st.floats(0.1, 2))
 def test_segments_are_unbroken_apart_prompt_and_bounded(levels, seed, end_silence, usual):
     activities = levels * np.random.default_rng(seed).uniform(0.2, 1, len(levels))
     found = segments(activities, end_silence, usual)

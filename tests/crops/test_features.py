@@ -8,6 +8,7 @@ import pytest
 from lipedge.core.errors import ModelError
 from lipedge.crops.activity import STILL
 from lipedge.crops.features import (
+    DELAY,
     FILTER_GRAPHS,
     FLOW_GRID,
     FeatureExtractor,
@@ -16,6 +17,7 @@ from lipedge.crops.features import (
     conformed,
 )
 from lipedge.crops.resample import Sample
+from lipedge.crops.segmenter import Segmenter
 from lipedge.engines import engine_loader
 from lipedge.models.folder import Model, load_embedding, write_manifest
 from lipedge.recognisers.phrases.framing import CropOffset, appearance_of, find_offset
@@ -78,13 +80,14 @@ def test_mirrored_picture_gives_the_same_features(extractor):
     assert one.shape == pytest.approx(other.shape, abs=1e-3)
 
 
+@pytest.mark.parametrize("batch", [1, 3, 4, 9])
 @pytest.mark.parametrize("frames", [1, 2, 3, 4, 10, 30])
-def test_stream_is_described_as_a_clip_is(extractor, frames):
+def test_stream_is_described_as_a_clip_is(extractor, frames, batch):
     crops = moving(jaw, frames)
-    stream = FeatureStream(extractor)
-    pushed = [
-        m for i, crop in enumerate(crops) for m in stream.push(Sample(np.float32(crop), i / 25))
-    ]
+    stream, pushed = FeatureStream(extractor), []
+    for place, crop in enumerate(crops):
+        pushed += stream.push(Sample(np.float32(crop), place / 25), batch)
+        assert len(pushed) > place + 1 - DELAY - batch
     streamed, whole = pushed + stream.flush(), extractor.clip(crops)
     assert [m.time for m in streamed] == [m.time for m in whole]
     np.testing.assert_allclose([m.flow for m in streamed], [m.flow for m in whole], atol=1e-4)
@@ -95,14 +98,16 @@ def test_stream_is_described_as_a_clip_is(extractor, frames):
     np.testing.assert_allclose(*learnt, atol=1e-5)
 
 
-def test_stream_encodes_ahead_only_while_the_lips_move(extractor):
+def test_only_the_speech_so_far_is_encoded_ahead_and_as_it_would_be_at_the_end(extractor):
     crops = np.concatenate([moving(lambda row: 0.0, 30), moving(jaw, 25)])
-    stream = FeatureStream(extractor)
-    steps = [
-        m for i, crop in enumerate(crops) for m in stream.push(Sample(np.float32(crop), i / 25))
-    ]
+    segmenter, steps = Segmenter(), extractor.clip(crops)
+    for step in steps:
+        segmenter.push(step)
+        extractor.encode_ahead(*segmenter.speech_so_far())
     assert all(step.learnt is None for step in steps[:24])
-    assert all(step.learnt is not None for step in steps[30:42])
+    at_the_end = extractor.encoded(extractor.clip(crops), slice(30, 42))
+    both = ([step.learnt for step in each] for each in (steps[30:42], at_the_end))
+    np.testing.assert_allclose(*both, atol=1e-4)
 
 
 def test_step_is_described_alike_wherever_its_block_begins(extractor):

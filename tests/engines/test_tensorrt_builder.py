@@ -12,7 +12,7 @@ from tests.graphs import write_graph
 def test_shipped_graphs_and_the_trackers_are_built(tracker_models):
     shipped = [*load_model("grid").graphs, *load_embedding("lips").graphs]
     graphs = [*FILTER_GRAPHS, *shipped, *tracker_models.glob("*.onnx")]
-    assert len(graphs) == 8
+    assert len(graphs) == 7
     for graph in graphs:
         assert really_build(graph).plan
 

@@ -28,7 +28,7 @@ def console(file=None):
 
 
 def controller(**status):
-    status = {"profiles": ("anna",), "ignored": 0, "top_up": None} | status
+    status = {"profiles": ("anna",), "ignored": 0, "top_up": None, "learnt_percent": None} | status
     members = SimpleNamespace(members=[SimpleNamespace(profile=Profile.open("anna", create=True))])
     return SimpleNamespace(status=SimpleNamespace(**status), taught=lambda: members)
 
@@ -94,3 +94,9 @@ def test_a_full_pipe_holds_up_no_frame_and_gets_no_stale_command(live, monkeypat
             output.after_frame([said("fresh")])
         pipe.close()
         assert [json.loads(line)["text"] for line in lines] == ["stale"] * (not live) + ["fresh"]
+
+
+def test_a_cameras_state_line_shows_how_much_is_learnt():
+    screen = Console(file=io.StringIO(), force_terminal=True, _environ={"TERM": "xterm"})
+    with Terminal(controller(learnt_percent=43), screen, console(), style="text", live=True):
+        until(lambda: re.search("Learning the takes.*43%", screen.file.getvalue()))

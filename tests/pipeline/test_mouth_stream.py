@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -17,7 +15,7 @@ class BlindInTheDark(FixedTracker):
     unseen = ()
 
     def track(self, frame):
-        seen = tuple(replace(face, obstacle=None) for face in super().track(frame))
+        seen = tuple(face._replace(obstacle=None) for face in super().track(frame))
         return seen if frame.pixels.any() else self.unseen
 
 

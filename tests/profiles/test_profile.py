@@ -1,3 +1,4 @@
+import os
 import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,16 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from lipedge.profiles import NotInProfileError, Phrase, Profile, ProfileError, rows, tables
+from lipedge.profiles import (
+    NotInProfileError,
+    Phrase,
+    Profile,
+    ProfileError,
+    database,
+    rows,
+    tables,
+)
+from lipedge.profiles import profile as profile_module
 
 
 def add(profile, text, crops):
@@ -176,6 +186,19 @@ def test_what_is_removed_is_gone_from_the_file(car, noise):
     assert b"call home" not in car.path.read_bytes()
     assert car.path.stat().st_size < size
     assert [take.id for take in Profile.open("car").takes()] == [3]
+
+
+def test_revision_opens_the_file_only_soon_after_a_change(car, monkeypatch):
+    opened, reading = [], database.reading
+    monkeypatch.setattr(database, "reading", lambda *a, **k: opened.append(a) or reading(*a, **k))
+    monkeypatch.setattr(profile_module, "_CLOCK_STEP", 1e6)
+    before = car.revision()
+    assert car.revision() == before and len(opened) == 2
+    monkeypatch.setattr(profile_module, "_CLOCK_STEP", -1e6)
+    assert car.revision() == car.revision() == before and len(opened) == 3
+    Profile.open("car").add_phrase("new")
+    os.utime(car.path, (0, 0))
+    assert car.revision() != before
 
 
 def test_revision_follows_every_change_and_nothing_else(car, noise):

@@ -1,23 +1,21 @@
 """Waits until the profiles are learnt, which takes seconds for a large one with no cache."""
 
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.live import Live
 
 from lipedge.cli.output import stderr
 from lipedge.control.controller import Controller
+from lipedge.outputs.terminal import learning_bar
 
-_QUIET, _REFRESH = 1.0, 0.2  # seconds before the bar appears, and between its updates
-_TITLE = "Learning the takes"
+_REFRESH = 0.2  # seconds
 
 
 def learn_with_progress(controller: Controller) -> None:
     """A bar on a terminal, and nothing in a log."""
-    controller.learn(_QUIET if stderr.is_terminal else None)
-    if not controller.status.learning:
-        return
-    learners = [member.learner for member in controller.taught().members]
-    columns = TextColumn(_TITLE), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
-    with Progress(*columns, console=stderr, transient=True) as bar:
-        task = bar.add_task(_TITLE, total=1)
-        while controller.status.learning:
-            bar.update(task, completed=min(each.progress for each in learners))
+    if not stderr.is_terminal:
+        return controller.learn()
+    with Live(console=stderr, transient=True, auto_refresh=False) as line:
+        controller.learn(_REFRESH)
+        while (status := controller.status).learning:
+            if status.learnt_percent is not None:
+                line.update(learning_bar(status.learnt_percent), refresh=True)
             controller.learn(_REFRESH)

@@ -107,6 +107,11 @@ class ActiveProfiles:
         return tuple(member.learner.latest for member in self.members)
 
     @property
+    def learnt_percent(self) -> int | None:
+        each = (member.learner.percent for member in self.members)
+        return min((percent for percent in each if percent is not None), default=None)
+
+    @property
     def paths(self) -> frozenset[Path]:
         return frozenset(member.profile.path for member in self.members)
 

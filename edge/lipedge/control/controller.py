@@ -37,6 +37,7 @@ from lipedge.profiles import Contents, Profile
 from lipedge.profiles.values import find_context
 from lipedge.recognisers.phrases.index import LearntProfile
 from lipedge.recognisers.phrases.review import Review, review_profile
+from lipedge.recognisers.segments import AnswerThread
 from lipedge.sources import Outage, Source
 from lipedge.tracking.choice import parse_region
 from lipedge.tracking.fixed import seat_around
@@ -76,6 +77,7 @@ class Status:
     region: PixelBox | None
     profiles: tuple[str, ...]  # the active ones; takes go to the first
     learning: bool  # whether the newest takes are still being learnt
+    learnt_percent: int | None  # of those, once that has taken long enough to be worth showing
     pressed_by: frozenset[Hashable]  # senders
     rehearsing: frozenset[Hashable]  # senders
     ignored: int  # utterances that came while asleep
@@ -100,6 +102,7 @@ class Controller:
         self.context: str | None = None
         self.model_commands: Contents | None = None  # the command set that limits a model
         self.disk = ThreadPoolExecutor(1, "lipedge-disk")  # for all that a frame must not wait for
+        self._answers = AnswerThread(ThreadPoolExecutor(1, "lipedge-answers"), pipeline.prepare)
         self.teaching = Teaching(self.disk)
         self.history = History()
         self.health = HealthCounters()
@@ -136,6 +139,7 @@ class Controller:
             region=self.region,
             profiles=tuple(each.name for each in learnt),
             learning=not all(each.current for each in learnt),
+            learnt_percent=self.profiles.learnt_percent if self.profiles else None,
             pressed_by=self._button_presses.members,
             rehearsing=self._rehearsals.members,
             ignored=self.pipeline.ignored,
@@ -314,6 +318,7 @@ class Controller:
         if progress := self.teaching.progress:
             self.teaching.cancel(progress.owner, STOPPED)
         self.disk.shutdown()
+        self._answers.executor.shutdown(cancel_futures=True)
         if self.profiles:
             self.profiles.close()
 
@@ -353,7 +358,9 @@ class Controller:
         self._just_pressed = False
         self._pass_on_pause()
         if self.profiles and not self.teaching.active:
-            if self.pipeline.clock.paced:
+            paced = self.pipeline.clock.paced
+            self.profiles.recogniser.thread = self._answers if paced else None
+            if paced:
                 self._poller.before_live_frame(self.profiles)
             elif not self.pipeline.paused:
                 self._poller.before_recorded_frame(self.profiles)

@@ -1,7 +1,9 @@
 """Keeps an index in step with a profile that anyone may change at any time."""
 
+import itertools
 import logging
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
@@ -19,6 +21,8 @@ from lipedge.profiles import (
 from lipedge.recognisers.phrases.index import IndexBuilder, LearntProfile, PhraseIndex
 
 log = logging.getLogger(__name__)
+
+_BRIEF = 1.0  # seconds. A shorter build shows no progress, which would only flicker.
 
 
 class Learner:
@@ -49,7 +53,7 @@ class Learner:
         self._building: Future[None] | None = None
         self._built = Contents(), PhraseIndex()
         self._warned: set[str] = set()
-        self.progress = 0.0  # of the newest build, from 0 to 1
+        self.percent: int | None = None  # of the build under way
         self.latest = LearntProfile(self._name, wake=self._find_wake())
 
     def poll(self) -> None:
@@ -111,27 +115,22 @@ class Learner:
     def _prepare(self, contents: Contents) -> None:
         """The index can be read already. This spares its first answers some work."""
         with suppress(CancelledError):
-            self._make_templates(self._built[1], contents)
-
-    def _make_templates(self, index: PhraseIndex, contents: Contents) -> None:
-        for matcher in index.matchers:
-            matcher.shortlist(matcher.background[0])
-            for phrase in matcher.takes:
-                self._check_wanted(contents)
-                matcher.templates(phrase)
+            _make_templates(self._built[1], lambda: self._check_wanted(contents))
 
     def _build(self, contents: Contents) -> None:
-        total = max(len(_takes(contents) - _takes(self._built[0])), 1)
-        self.progress = 0.0
+        total = len(_takes(contents) - _takes(self._built[0]))
+        total += len(contents.phrases) if contents.patterns else 0
+        began, done = time.monotonic(), itertools.count()
 
-        def before_take() -> None:
+        def before_each() -> None:
             self._check_wanted(contents)
-            self.progress = min(self.progress + 1 / total, 1.0)
+            percent = min(100 * next(done) // max(total, 1), 99)
+            self.percent = percent if time.monotonic() - began >= _BRIEF else None
 
         try:
-            index = self._builder.build(contents, before_take)
-            if contents.patterns:  # Their search needs most templates, and would hold up a frame.
-                self._make_templates(index, contents)
+            index = self._builder.build(contents, before_each)
+            if contents.patterns:  # Their search needs most templates, and would delay an answer.
+                _make_templates(index, before_each)
         except CancelledError:
             return
         except ProfileError as error:
@@ -142,6 +141,8 @@ class Learner:
                     self._give_up(error)
                     self._revision = self.stack.revision()
             return
+        finally:
+            self.percent = None
         if {take.tracked for take in contents.takes or contents.shared} == {not self._tracked}:
             self._warn_of_mouth()
         with self._lock:
@@ -177,6 +178,14 @@ class Learner:
 def learn_now(profile: Profile, open_extractor: Callable[[], FeatureExtractor]) -> LearntProfile:
     with closing(Learner(ProfileStack(profile), open_extractor)) as learner:
         return learner.wait()
+
+
+def _make_templates(index: PhraseIndex, before_each: Callable[[], None]) -> None:
+    for matcher in index.matchers:
+        matcher.shortlist(matcher.background[0])
+        for phrase in matcher.takes:
+            before_each()
+            matcher.templates(phrase)
 
 
 def _takes(contents: Contents) -> set[tuple[int, str, int | None]]:

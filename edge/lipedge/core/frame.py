@@ -52,8 +52,10 @@ class Frame:
 
     def fingerprint(self) -> int:
         """Equal for two frames of one source that show exactly the same picture."""
-        stride = max(self.size[1] // _FINGERPRINT_ROWS, 1)
-        return zlib.crc32(np.ascontiguousarray(self.plane[::stride, ::stride]).data)
+        width, height = self.size
+        stride = max(min(width, height) // _FINGERPRINT_ROWS, 1)
+        size = width // stride, height // stride
+        return zlib.crc32(cv2.resize(self.plane, size, interpolation=cv2.INTER_NEAREST).data)
 
     def grey(self, patch: Pixels) -> Pixels:
         """A patch of `plane` or of a `band`, in grey levels from 0 to 255."""

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +11,7 @@ from numpy.typing import NDArray
 WIDE_ZOOM = 0.7
 
 
-@dataclass(frozen=True, slots=True)
-class Region:
+class Region(NamedTuple):
     """In pixels from the picture's top left corner, so the first pixel's centre is 0.5, 0.5."""
 
     x: float  # of the centre

@@ -1,6 +1,6 @@
 """Turns crops at any times into crops at a model's steady rate."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from lipedge.core.frame import Floats, Pixels
 _ON_TIME = 0.0015
 
 
-@dataclass(frozen=True, slots=True)
-class Sample:
+class Sample(NamedTuple):
     crop: Floats  # height × width, and × 3 in colour; levels 0..255
     time: float  # seconds on the source's clock
 

@@ -11,8 +11,10 @@ from concurrent.futures import Future
 from contextlib import nullcontext
 from typing import Literal
 
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
 from rich.text import Text
 
 from lipedge.control.controller import Controller
@@ -36,6 +38,12 @@ _STATES: dict[StateName, str] = {
     "paused": "paused",
     "camera_lost": "camera lost: trying to get it back",
 }
+
+
+def learning_bar(percent: int) -> RenderableType:
+    row = Table.grid(padding=(0, 1))
+    row.add_row("Learning the takes", ProgressBar(completed=percent, width=30), f"{percent}%")
+    return row
 
 
 class Terminal:
@@ -64,6 +72,7 @@ class Terminal:
         self._status = Live(console=out, transient=True, auto_refresh=False)
         self._state = ""
         self._ignored = 0
+        self._learnt_percent: int | None = None
         self._offered: TopUp | None = None
         self._blocked = False
         self._outcome: Future[None] = Future()
@@ -146,17 +155,19 @@ class Terminal:
     def _show_state(self, state: str) -> None:
         self._state = state
         ignored = f"  ({self._ignored} ignored while asleep)" if self._ignored else ""
-        self._status.update(Text(state + ignored, style="dim"), refresh=self._status.is_started)
+        percent = self._learnt_percent
+        line = Text(state + ignored, style="dim") if percent is None else learning_bar(percent)
+        self._status.update(line, refresh=self._status.is_started)
 
     def _show_notices(self) -> None:
         status = self._controller.status
-        if status.ignored != self._ignored:
-            if not self._ignored:
-                self._notice(
-                    "Speech was ignored while asleep. First say the wake phrase, or hold the talk "
-                    "button."
-                )
-            self._ignored = status.ignored
+        if status.ignored and not self._ignored:
+            self._notice(
+                "Speech was ignored while asleep. First say the wake phrase, or hold the talk "
+                "button."
+            )
+        if (status.ignored, status.learnt_percent) != (self._ignored, self._learnt_percent):
+            self._ignored, self._learnt_percent = status.ignored, status.learnt_percent
             if _writable(self._out, 0.0):
                 self._show_state(self._state)
         if status.top_up and not self._offered and self._live and self._style == "text":

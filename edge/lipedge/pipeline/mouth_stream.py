@@ -26,8 +26,7 @@ _LEAD = 0.8  # seconds that a new speaker is read from before their lips were se
 _IDLE = 3.0  # seconds without a face, after which a few frames a second are enough
 
 
-@dataclass(frozen=True, slots=True)
-class FaceStep:
+class FaceStep(NamedTuple):
     """What one frame gave for one face in the region."""
 
     id: int
@@ -37,8 +36,7 @@ class FaceStep:
     hindrance: Hindrance | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(NamedTuple):
     """What one frame gave. Its first fields are for the face that speaks, as a take needs.
 
     When another face starts to speak, the samples are its recent past, so their times may go back.

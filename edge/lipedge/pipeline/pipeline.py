@@ -295,7 +295,7 @@ class Pipeline:
         if self.clock.age(spoken.end) > MAX_AGE and not spoken.recognitions[0].words:
             spoken = spoken.refused("too_late")
         spoken = face.hindrances.weigh(spoken, spoken.start - MAX_GAP)
-        for part in self._around_wake_phrase(id, spoken):
+        for part in self._around_wake_phrase(spoken):
             if (heard := self.speakers.attribute(id, part, part.start)) is None:
                 self._note(Unreported(part.start, part.end, "other_face"))
                 continue
@@ -303,7 +303,14 @@ class Pipeline:
             continued = part.read_after(awaited) if awaited else None
             self.tell(replace(heard, continued=continued, box=_pixel_box(face.box)))
 
-    def _around_wake_phrase(self, id: int, whole: Spoken) -> Sequence[Spoken]:
+    def prepare(self, spoken: Spoken) -> None:
+        """Ask for the readings that `_hear` will, so that they are cached. Any thread may call."""
+        state = self.dialogue.state
+        for part in self._around_wake_phrase(spoken):
+            if isinstance(state, inputs.Awaiting):
+                part.read_after(state.incomplete)
+
+    def _around_wake_phrase(self, whole: Spoken) -> Sequence[Spoken]:
         """A command may follow the wake phrase sooner than the stillness that ends an utterance."""
         if (wake := self.dialogue.wake) is None:
             return [whole]

@@ -2,8 +2,8 @@
 
 import json
 import logging
-import time
 import os
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace

@@ -3,9 +3,9 @@
 import itertools
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, Future, wait
+from dataclasses import dataclass, replace
 
 from lipedge.crops.activity import Speech
 from lipedge.crops.features import FeatureExtractor, FeatureStream, FrameFeatures
@@ -17,8 +17,17 @@ from lipedge.recognisers.base import NOTHING, Recognition, Spoken
 PAUSE = 1.0  # seconds of stillness within one command, at most
 
 _LONGEST_WAIT = 2.0  # seconds after the speech that it may wait for the recogniser to be `ready`
+_FRAME_WAIT = 0.025  # seconds that a live frame waits for an answer, before the next frame does
 _SPLITS = 4  # pauses at which an utterance may be read as two
 _UNREAD = ("unlike_any_phrase", "partial_match")
+
+
+@dataclass(frozen=True, slots=True)
+class AnswerThread:
+    """Reads a live stream's utterances, so that a slow answer does not hold up the frames."""
+
+    executor: Executor
+    prepare: Callable[[Spoken], None]  # asks for the further readings that will be needed
 
 
 class SegmentRecogniser(ABC):
@@ -26,6 +35,7 @@ class SegmentRecogniser(ABC):
 
     def __init__(self, extractor: FeatureExtractor, rate: float) -> None:
         self.extractor, self.rate = extractor, rate
+        self.thread: AnswerThread | None = None
 
     @abstractmethod
     def recognise(self, segment: Segment[FrameFeatures], samples: Sequence[Sample]) -> Spoken:
@@ -52,12 +62,13 @@ class SegmentRecogniser(ABC):
         return self.spoken(segment, run)
 
     def spoken(self, segment: Segment[FrameFeatures], samples: Sequence[Sample]) -> Spoken:
+        splits, _ = itertools.tee(self._splits(segment, samples))  # Each is read only once.
         spoken = replace(
             self.recognise(segment, samples),
             start=segment.start,
             end=segment.end,
             speech_before=segment.speech_before,
-            splits=partial(self._splits, segment, samples),
+            splits=lambda: itertools.tee(splits)[1],
         )
         guessed = any(each.best for each in spoken.recognitions)
         return spoken.refused(segment.fault) if segment.fault and guessed else spoken
@@ -94,13 +105,15 @@ class SegmentListener:
         self._segmenter: Segmenter[FrameFeatures] = Segmenter(start_unseen=start_unseen)
         self._samples: deque[Sample] = deque(maxlen=round((MAX_UTTERANCE + 2) * recogniser.rate))
         self._waiting: deque[Segment[FrameFeatures]] = deque()  # for the recogniser to be ready
+        # While this is set, the fields below belong to the recogniser's thread.
+        self._answering: Future[list[Spoken]] | None = None
         # A command that is also the start of a longer one, while that may still follow.
         self._held: tuple[Segment[FrameFeatures], Spoken] | None = None
         self._unread: Segment[FrameFeatures] | None = None  # the last speech, if it was no command
 
     @property
     def speaking(self) -> bool:
-        return self._segmenter.speaking or bool(self._waiting) or self._held is not None
+        return self._segmenter.speaking or bool(self._waiting or self._answering or self._held)
 
     def so_far(self) -> None:
         return None
@@ -113,35 +126,53 @@ class SegmentListener:
             self._waiting += filter(None, map(segmenter.push, steps))
             if extractor.encoder:  # So the answer is ready soon after the lips stop.
                 extractor.encode_ahead(*segmenter.speech_so_far())
-        spoken, waiting = [], self._waiting
-        while waiting and (self._recogniser.ready or sample.time > waiting[0].end + _LONGEST_WAIT):
-            spoken += self._answer(waiting.popleft())
-        if self._held and not waiting and self._segmenter.still_until > self._held[0].end + PAUSE:
+        spoken = self._next_answer(sample.time)
+        pending = self._waiting or self._answering
+        if not pending and self._held and segmenter.still_until > self._held[0].end + PAUSE:
             spoken += self._release()
         return spoken
 
     def finish(self, *, end_unseen: bool = False) -> list[Spoken]:
         self._waiting += filter(None, map(self._segmenter.push, self._features.flush()))
         self._waiting += filter(None, [self._segmenter.finish(unseen=end_unseen)])
-        spoken = [said for segment in self._waiting for said in self._answer(segment)]
+        spoken = self._answering.result() if self._answering else []
+        for segment in self._waiting:
+            spoken += self._answer(segment, list(self._samples))
         return spoken + [said.refused() if end_unseen else said for said in self._release()]
 
-    def _answer(self, segment: Segment[FrameFeatures]) -> list[Spoken]:
+    def _next_answer(self, now: float) -> list[Spoken]:
+        recogniser, waiting = self._recogniser, self._waiting
+        if self._answering is None:
+            if not waiting or not (recogniser.ready or now > waiting[0].end + _LONGEST_WAIT):
+                return []
+            said = waiting.popleft(), list(self._samples)
+            if recogniser.thread is None:
+                return self._answer(*said)
+            self._answering = recogniser.thread.executor.submit(self._answer, *said)
+        if wait([self._answering], _FRAME_WAIT).not_done:
+            return []
+        answered, self._answering = self._answering, None
+        return answered.result()
+
+    def _answer(self, segment: Segment[FrameFeatures], samples: list[Sample]) -> list[Spoken]:
         if self._held is not None and segment.start <= self._held[0].end + PAUSE:
             if not segment.is_word(self._held[0].speech.level):
                 return []
             segment, self._held = self._held[0].joined(segment), None
         earlier = self._release()
-        segment, spoken = self._read(segment)
+        segment, spoken = self._read(segment, samples)
+        if thread := self._recogniser.thread:
+            thread.prepare(spoken)
         if any(each.extensible for each in spoken.recognitions):
             self._held = segment, spoken
             return earlier
         return [*earlier, spoken]
 
-    def _read(self, segment: Segment[FrameFeatures]) -> tuple[Segment[FrameFeatures], Spoken]:
+    def _read(
+        self, segment: Segment[FrameFeatures], samples: list[Sample]
+    ) -> tuple[Segment[FrameFeatures], Spoken]:
         """Two stretches that are nothing by themselves may be one phrase with a pause in it."""
-        samples, before = list(self._samples), self._unread
-        spoken = self._recogniser.spoken(segment, samples)
+        before, spoken = self._unread, self._recogniser.spoken(segment, samples)
         self._unread = segment if _is_unlike_any_phrase(spoken) else None
         if before and self._unread and segment.start <= before.end + PAUSE:
             whole = self._recogniser.spoken(joined := before.joined(segment), samples)

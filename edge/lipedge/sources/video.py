@@ -110,7 +110,7 @@ class VideoFile(Source):
             if packet.stream.index != container.stream.index:
                 continue
             end = max(end, (packet.pos or 0) + packet.size)
-            seconds = container.decoding_time(packet)
+            seconds = container.decoding_time(packet) if self.idle else None
             try:
                 for picture in self._decoder.decode(packet, seconds, self.idle):
                     corrupt.append(picture.is_corrupt)

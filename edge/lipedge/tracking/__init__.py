@@ -1,7 +1,6 @@
 """Finds the faces in each frame, and the mouth of each."""
 
-from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from lipedge.core.frame import Frame
 from lipedge.core.geometry import Box, Region
@@ -11,8 +10,7 @@ from lipedge.tracking.alignment import TYPICAL, Alignment
 Obstacle = Literal["covered", "turned_away", "out_of_view", "too_dark", "no_mouth"]
 
 
-@dataclass(frozen=True, slots=True)
-class TrackedFace:
+class TrackedFace(NamedTuple):
     """One face in one frame: its mouth, or why that cannot be read."""
 
     id: int  # the same for as long as the face is followed

@@ -169,3 +169,18 @@ def test_a_new_command_is_seen_while_the_history_is_scrolled(phone, taught):
         phone.touch(latest)
         expect(phone.said).to_be_in_viewport()
         expect(latest).to_be_hidden()
+
+
+def test_a_long_start_shows_its_progress(phone, taught):
+    with Rig(profile=taught) as rig:
+        phone.open(rig.url)
+        bar, learner = (
+            phone.page.get_by_label("Getting your phrases ready"),
+            rig.controller.taught().named().learner,
+        )
+        expect(bar).to_be_hidden()
+        learner.percent = 43
+        expect(bar).to_be_visible()
+        expect(bar).to_have_js_property("value", 43)
+        learner.percent = None
+        expect(bar).to_be_hidden()

@@ -108,6 +108,7 @@ class Updates:
             "outside_region": outside,
             "rehearsing": sorted(map(str, status.rehearsing)),
             "ignored": status.ignored,
+            "learnt_percent": status.learnt_percent,
             "question": status.question and asdict(status.question),
             "learns": status.learns,
             "context": status.context,

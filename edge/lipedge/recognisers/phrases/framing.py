@@ -41,7 +41,8 @@ def centred_rows(appearances: Sequence[Floats]) -> Floats:
 
 
 def correlations(appearance: Floats, others: Sequence[Floats]) -> Floats:
-    return centred_rows(others) @ centred_rows([appearance])[0]
+    found: Floats = centred_rows(others) @ centred_rows([appearance])[0]
+    return found
 
 
 def most_typical(appearances: Sequence[Floats]) -> int:

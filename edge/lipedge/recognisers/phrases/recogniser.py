@@ -52,15 +52,16 @@ class PhraseRecogniser(SegmentRecogniser):
 
     def recognise(self, segment: Segment[FrameFeatures], samples: Sequence[Sample]) -> Spoken:
         crops, steps, speech = with_margin(segment), segment.steps, segment.speech
+        profiles = self.profiles  # The reading thread may replace them meanwhile.
         # One person's phrases must not answer for another's, which are not learnt yet.
-        for learnt in self.profiles:
+        for learnt in profiles:
             if not learnt.current and not learnt.taught:
                 return Spoken((Recognition(refusal="learning", profile=learnt.name),), crops=crops)
         too_long = len(speech.weights) > (MAX_UTTERANCE + 1) * RATE
         speech = speech.first(round(MAX_UTTERANCE * RATE)) if too_long else speech
         as_seen = None  # for all the profiles of tracked faces
         readers, recognitions = {}, []
-        for learnt in self.profiles:
+        for learnt in profiles:
             index, found = learnt.index, Recognition(refusal="no_phrases")
             if index.matchers:
                 if index.reference is None:

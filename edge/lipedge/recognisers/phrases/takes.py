@@ -18,7 +18,7 @@ from lipedge.profiles.cache import TakeCache
 from lipedge.recognisers.phrases.utterance import UtteranceFeatures, describe
 
 # Raise it after any change to the code that turns crops into an entry, so that old ones are unused.
-_CACHE_VERSION = 3
+_CACHE_VERSION = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +67,7 @@ class TakeLoader:
         steps = self._extractor.clip(conformed(self._profile.crops(take.id), take.rate))
         if (speech := find_speech(activity_of(steps))) is None:
             return None
-        features = describe(self._extractor, steps, speech, reference)
+        features = describe(self._extractor, steps, speech, reference).in_8_bits()
         found = TakeFeatures(features, speech.level, speech.pause)
         self._cache.put(take.digest, name, _packed(found))
         return found

@@ -1,7 +1,7 @@
 """The features of one utterance, which do not depend on the profile that it is compared with."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -29,6 +29,7 @@ VIEWS = (slice(0, FLOW_SIZE), slice(FLOW_SIZE, LEARNT.start), LEARNT)
 _SMOOTHING = 0.7  # steps. Two sayings are never sampled at the same moments.
 _SLOW = (0.6, 0.95)  # of the usual speed: no weight under the first, and all over the second
 _LEAST_WEIGHT = 0.05
+_LEVELS = 190  # for a feature of 1. Few pass 0.6, since each view has a length of at most 1.
 _POOLED = 3  # steps in one step of the coarse features
 
 
@@ -36,13 +37,17 @@ _POOLED = 3  # steps in one step of the coarse features
 class UtteranceFeatures:
     """Two are equal only if they are the same object."""
 
-    steps: NDArray[np.int8]  # in 127ths, since they are most of a large profile's memory
+    steps: Floats | NDArray[np.int8]  # Their scale does not matter, if all takes have the same.
     weights: Floats  # 0..1: how surely each step is speech
     appearance: Floats
     speaker: str | None = None  # only among the takes of several people
 
     def part(self, span: slice) -> "UtteranceFeatures":
         return UtteranceFeatures(self.steps[span], self.weights[span], self.appearance)
+
+    def in_8_bits(self) -> "UtteranceFeatures":
+        """For a take. Their steps are most of a large profile's memory."""
+        return replace(self, steps=np.rint(_LEVELS * self.steps).clip(-127, 127).astype(np.int8))
 
     @cached_property
     def coarse(self) -> FeatureSequence:
@@ -75,8 +80,7 @@ def describe(
     learnt = unit(np.array([step.learnt for step in said], np.float32))
     views = np.hstack([unit(flow), unit(shape[2:] - shape[:-2]), learnt])
     weights = np.maximum(speech.weights * _articulation(learnt, speech.weights), _LEAST_WEIGHT)
-    levels = np.rint(127 * smoothed(views, _SMOOTHING)).astype(np.int8)
-    return UtteranceFeatures(levels, weights, appearance)
+    return UtteranceFeatures(smoothed(views, _SMOOTHING), weights, appearance)
 
 
 def _articulation(learnt: Floats, weights: Floats) -> Floats:

@@ -1,6 +1,5 @@
 """CTC prefix beam search, held to a grammar."""
 
-import heapq
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -62,9 +61,8 @@ class BeamSearch:
         for labels, prefix in self._beam.items():
             moves = self._grammar.moves(prefix.state)
             if prefix.state not in likeliest:
-                likeliest[prefix.state] = heapq.nlargest(
-                    _NEXT_WORDS, moves, key=probabilities.__getitem__
-                )
+                ranked = sorted(moves, key=probabilities.__getitem__, reverse=True)
+                likeliest[prefix.state] = ranked[:_NEXT_WORDS]
             for label in likeliest[prefix.state]:
                 # The same word twice needs a blank between.
                 repeat = labels and labels[-1] == label

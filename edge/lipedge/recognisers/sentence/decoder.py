@@ -75,8 +75,7 @@ class SentenceDecoder:
             best = Hypothesis(self._spell(sentence), limit=confidence, slots=slots)
             found = replace(found, best=best)
         if unsteady_light and found.reading().text is not None:
-            every_word = math.exp(sentence.log_probability)
-            limit = float(np.interp(every_word, _UNSTEADY_RANGE, (0, 1)))
+            limit = _ramp(math.exp(sentence.log_probability), *_UNSTEADY_RANGE)
             found = found.limited(limit, doubt if unseen else "unsteady_light")
         # "call home" is another command if it was cut from "never call home" or "call home later".
         cut = (start_unseen and grammar.allows(sentence.labels, grammar.midway)) or (
@@ -94,9 +93,13 @@ class SentenceDecoder:
         word, so a stranger can score well on it by luck. The second comes from every step.
         """
         per_word = math.exp(hypothesis.log_probability / len(hypothesis.labels))
-        explained = self._speech_steps[list(set(hypothesis.labels))].sum()
-        share = explained / max(self._speech_steps.sum(), 1.0)
-        return min(per_word, 1.0) * float(np.interp(share, _SHARE_RANGE, (0, 1)))
+        steps = self._speech_steps.tolist()
+        share = sum(steps[label] for label in set(hypothesis.labels)) / max(sum(steps), 1.0)
+        return min(per_word, 1.0) * _ramp(share, *_SHARE_RANGE)
 
     def _spell(self, hypothesis: WordHypothesis) -> str:
         return " ".join(self._words[label - FIRST_WORD] for label in hypothesis.labels)
+
+
+def _ramp(value: float, low: float, high: float) -> float:
+    return min(max((value - low) / (high - low), 0.0), 1.0)

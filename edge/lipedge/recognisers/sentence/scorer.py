@@ -1,6 +1,6 @@
 """Runs a sentence model's two graphs over a stream of crops."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from lipedge.engines import EngineLoader
 from lipedge.models.folder import ENCODER_FILE, SEQUENCE_FILE, Model, SentenceManifest
 
 
-@dataclass(frozen=True, slots=True)
-class Scores:
+class Scores(NamedTuple):
     """What the model makes of the crop `delay` steps ago."""
 
     labels: list[float]  # a probability for each CTC label, which marks each word at one step
@@ -19,8 +18,7 @@ class Scores:
     speech: float  # the probability that a sentence is being said
 
 
-@dataclass(frozen=True, slots=True)
-class _ScoredCrop:
+class _ScoredCrop(NamedTuple):
     crop: Floats
     features: Floats
     scores: Scores

@@ -43,6 +43,8 @@ function render() {
   byId("hint").classList.toggle("urgent", Boolean(advice));
   const ignored = `Speech was ignored ${counted(status.ignored, "time")} while waiting.`;
   setText(byId("ignored"), status.ignored && device.state === "asleep" && ignored);
+  byId("learning").hidden = typeof status.learnt_percent !== "number" || state === "offline";
+  byId("learning").control.value = status.learnt_percent ?? 0;
   const crowd = sight.faces > 1 && !status.region && !isVoice();
   const choose = crowd && `${sight.faces} faces: choose one`;
   setText(byId("crowd"), status.outside_region ? "Change the seat" : choose);
