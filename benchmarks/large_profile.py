@@ -3,7 +3,8 @@
 It has 200 GRID sentences of 10 takes each, 50 patterns and 1000 values. A process of its own, held
 to one core, opens it and reads joined GRID clips in real time from the first frame. Once the
 profile is learnt, an intent is changed during one sentence, and a take is added during the next.
-Every time is given by the clock and as CPU time. The first needs an idle machine.
+An answer is timed from the frame that ends its utterance to the frame that gives it. All times are
+by the clock, so it needs an idle machine.
 """
 
 import argparse
@@ -64,12 +65,7 @@ def film(path):
     write_video(path, frames())
 
 
-def clocks():
-    return np.array([time.perf_counter(), time.thread_time()])
-
-
 def watch(path, video):
-    """Return each figure, by the clock and as CPU time."""
     began, profile = time.perf_counter(), Profile.open(path)
     take, added = profile.takes()[0], []
     changes = [
@@ -78,14 +74,24 @@ def watch(path, video):
             profile.add_take(take.text, profile.crops(take.id)[1:], rate=25, tracked=True)
         ),
     ]
-    frames, answers, start = [], [], None
+    frames, answers, arrivals, asked, start = [], [], [], [], None
     with LipReader(profile=profile) as reader:
         controller, push = reader.controller, reader.controller.push
 
+        recogniser = controller.taught().recogniser
+        recognise = recogniser.recognise
+
+        def noted_recognise(*utterance):
+            asked.append(arrivals[-1])
+            return recognise(*utterance)
+
         def timed_push(frame):
-            before, events = clocks(), push(frame)
-            said = [each for each in events if isinstance(each, Utterance)]
-            (answers if said and start else frames).append(1e3 * (clocks() - before))
+            arrivals.append(time.perf_counter())
+            events, now = push(frame), time.perf_counter()
+            frames.append(1e3 * (now - arrivals[-1]))
+            if any(isinstance(each, Utterance) for each in events):
+                answers.extend([1e3 * (now - asked[0])] if start else [])
+                asked.clear()
             return events
 
         def steps():
@@ -93,27 +99,26 @@ def watch(path, video):
                 with open_source(video, realtime=True) as camera:
                     yield from controller.run(camera)
 
-        controller.push = timed_push
+        controller.push, recogniser.recognise = timed_push, noted_recognise
         for event in itertools.chain.from_iterable(events or [None] for events in steps()):
             if start is None and not controller.status.learning:
-                start = time.perf_counter() - began, time.process_time()
+                start = time.perf_counter() - began
             if getattr(event, "state", None) == "speaking" and start and changes:
                 controller.disk.submit(changes.pop(0))
     profile.remove_take(*added)
     return {
         "start, s": start,
-        "slowest frame, ms": np.max(frames, axis=0),
-        "median answer, ms": np.median(answers, axis=0),
-        "slowest answer, ms": np.max(answers, axis=0),
-        "memory, MB": [peak_megabytes()],
+        "slowest frame, ms": max(frames),
+        "median answer, ms": np.median(answers),
+        "slowest answer, ms": max(answers),
+        "memory, MB": peak_megabytes(),
     }
 
 
 def report(figures):
-    print(f"{'':20}{'clock':>8}{'CPU':>8}")
-    for name, values in figures.items():
-        print(f"{name:20}" + "".join(f"{value:8.1f}" for value in values))
-    if missed := [name for name, most in TARGETS.items() if figures[name][0] > most]:
+    for name, value in figures.items():
+        print(f"{name:20}{value:8.1f}")
+    if missed := [name for name, most in TARGETS.items() if figures[name] > most]:
         sys.exit(f"missed a target: {'; '.join(missed)}")
 
 

@@ -22,6 +22,7 @@ from lipedge.engines.onnx_runtime import (
 )
 
 _HEAD_BYTES = 1 << 20  # A file's nodes come before its weights.
+_LARGE_BYTES = 1 << 23
 _REWRITES = Path(__file__).with_name("cpu_rewrites.py")
 _PROBE = """<ir_version: 8, opset_import: ["" : 13]>
 probe (uint8[8,64] a, int8[64,16] b) => (int32[8,16] sums) { sums = MatMulInteger(a, b) }"""
@@ -49,6 +50,8 @@ def _open_session(graph: Path, options: Any) -> Any:
 
 def prepare(graph: Path, options: Any) -> str | bytes:
     """Adapt the session's `options` to the graph, and return what the session should load."""
+    # An arena keeps a graph's working memory between runs, which only a large graph gains from.
+    options.enable_cpu_mem_arena = graph.stat().st_size > _LARGE_BYTES
     with graph.open("rb") as file:
         head = file.read(_HEAD_BYTES)
     int8 = b"DequantizeLinear" in head

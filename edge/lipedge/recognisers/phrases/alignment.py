@@ -133,12 +133,9 @@ def similarities_along(path: Path, products: Floats) -> Floats:
 
 def mean_by_step(values: Floats, steps: NDArray[np.intp], length: int) -> Floats:
     """From a value for each pair of a path, the mean for each step. An unpaired step has 0."""
-    sums = np.zeros((length, *values.shape[1:]), np.float32)
-    if len(steps):
-        firsts = np.flatnonzero(np.diff(steps, prepend=-1))
-        counts = np.diff(firsts, append=len(steps))
-        sums[steps[firsts]] = (np.add.reduceat(values, firsts).T / counts).T
-    return sums
+    pairs = (np.arange(length)[:, None] == steps).astype(np.float32)
+    means: Floats = pairs / np.maximum(pairs.sum(axis=1, keepdims=True), 1) @ values
+    return means
 
 
 def _laid_out(products: Sequence[Floats], weights: Sequence[Floats]) -> tuple[Floats, Floats]:

@@ -43,7 +43,8 @@ def fit_space(phrases: Sequence[Sequence[UtteranceFeatures]]) -> Space:
     What is left tells this person's phrases apart.
     """
     takes = [take for each in phrases for take in each]
-    samples = [np.concatenate([take.steps * np.sqrt(take.weights)[:, None] for take in takes])]
+    weighted = [take.steps.astype(np.float32) * np.sqrt(take.weights)[:, None] for take in takes]
+    samples = [np.concatenate(weighted)]
     if differences := [found for each in phrases for found in _differences(each)]:
         samples.append(np.concatenate(differences))
     whitening = []
