@@ -17,7 +17,7 @@ from lipedge.recognisers.base import NOTHING, Recognition, Spoken
 PAUSE = 1.0  # seconds of stillness within one command, at most
 
 _LONGEST_WAIT = 2.0  # seconds after the speech that it may wait for the recogniser to be `ready`
-_FRAME_WAIT = 0.025  # seconds that a live frame waits for an answer, before the next frame does
+_FRAME_WAIT = 0.015  # seconds that a live frame waits for an answer, before the next frame does
 _SPLITS = 4  # pauses at which an utterance may be read as two
 _UNREAD = ("unlike_any_phrase", "partial_match")
 
