@@ -1,5 +1,6 @@
 """Compares an utterance, or a part of one, with a profile's phrases."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
@@ -18,6 +19,8 @@ _RANKED = 3
 _STILL = 0.4  # A step with less weight parts the speech on its two sides.
 
 WHOLE = slice(None)
+# A lead, times the root of the length, at which no rival lowers the confidence, however alike.
+CLEAR_LEAD = 2.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,9 +114,11 @@ class Comparison:
             rivals.append((share * fits[best], NOT_A_COMMAND, (negative,)))
         if rivals:
             fit, rival, its_takes = max(rivals, key=lambda each: each[0])
-            between, within = matcher.between_and_within(matcher.takes[best], its_takes)
-            score = replace(score, likeness=between / max(within or score.fit, 1e-6))
-            score = replace(score, rival=rival, rival_fit=fit, rival_gap=rival and gap_of(rival))
+            score = replace(score, rival=rival, rival_fit=fit)
+            if (score.fit - fit) * math.sqrt(length) < CLEAR_LEAD:
+                between, within = matcher.between_and_within(matcher.takes[best], its_takes)
+                likeness = between / max(within or score.fit, 1e-6)
+                score = replace(score, likeness=likeness, rival_gap=rival and gap_of(rival))
         return [score, *rest]
 
     def best_score(self, takes: Sequence[UtteranceFeatures]) -> float:
