@@ -71,9 +71,10 @@ def test_correcting_teaches_the_take_and_can_be_undone(phone, taught):
         assert takes(taught) == before | {PHRASES[2]: 4}
 
         phone.tap("Change it")
-        for doubtful in ("e", MARKUP):  # several phrases, and none
-            phone.enter(SEARCH, doubtful)
-            expect(page.locator("#correct-options button").first).to_be_focused()
+        phone.enter(SEARCH, "e")  # several phrases
+        expect(page.locator("#correct-options button").first).to_be_focused()
+        phone.enter(SEARCH, MARKUP)  # none
+        expect(page.get_by_label(SEARCH)).to_be_focused()
         assert takes(taught) == before | {PHRASES[2]: 4}
         phone.tap(f"Add “{MARKUP}” as a new phrase")
         expect(phone.said).to_have_text(MARKUP)

@@ -84,7 +84,7 @@ def test_phone_is_the_camera_over_https_and_each_trouble_gets_plain_words(open_p
         assert first.shows_a_mouth("#mouth")
 
         second.set_hidden(True)
-        expect(first.page.locator("#hint")).to_contain_text("hidden, or its screen is locked")
+        expect(first.page.locator("#hint")).to_contain_text("hidden, closed or on a locked screen")
         assert second.page.locator("#camera .self").evaluate("(video) => video.srcObject") is None
         second.set_hidden(False)
         expect(first.state).to_have_text(re.compile("Ready|Speaking"))

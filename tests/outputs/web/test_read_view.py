@@ -1,5 +1,6 @@
 """The Read view, with several tabs and phones, and on small screens."""
 
+import pytest
 from playwright.sync_api import expect
 
 from lipedge.control import controller
@@ -58,6 +59,7 @@ def test_old_lines_are_never_news_and_a_correction_is_never_a_command(open_phone
         rig.utter(PHRASES[2])
         phone.tap("Clear")
         expect(phone.lines).to_have_count(0)
+        assert PHRASES[2] not in phone.page.locator("#announcements").text_content()
         tab = open_phone(phone.page.context)
         tab.open(rig.url)
         rig.camera.say(PHRASES[0])
@@ -184,3 +186,17 @@ def test_a_long_start_shows_its_progress(phone, taught):
         expect(bar).to_have_js_property("value", 43)
         learner.percent = None
         expect(bar).to_be_hidden()
+
+
+@pytest.mark.parametrize("typed", ["pian", "n"])  # no phrase, and several
+def test_an_enter_key_that_is_held_in_a_correction_teaches_nothing(phone, taught, typed):
+    with Rig(profile=taught) as rig:
+        phone.open(rig.url)
+        rig.utter(PHRASES[0])
+        phone.tap("Wrong? Correct it")
+        phone.fill("Search, or type a new phrase", typed)
+        for _ in range(3):
+            phone.page.keyboard.down("Enter")
+        phone.page.keyboard.up("Enter")
+        phone.round_trip()
+    assert (takes(taught), len(taught.takes())) == (dict.fromkeys(PHRASES, 3), 9)

@@ -1,16 +1,18 @@
 """Teaching and keeping phrases, patterns and profiles on the page."""
 
 import shutil
+import threading
 
 from playwright.sync_api import expect
 
 from lipedge.control.commands import SetContext
+from lipedge.control.controller import Controller
 from lipedge.profiles import Profile, apply_set, list_profiles, profile_path, rows
 from lipedge.profiles.command_set import parse_set
 from lipedge.recognisers.phrases import reading
 from tests.outputs.web.phone import takes
 from tests.rig import PHRASES, Rig
-from tests.waiting import until
+from tests.waiting import PATIENCE, until
 
 
 def test_phrases_are_grouped_searched_and_never_added_twice(phone, taught):
@@ -368,3 +370,37 @@ def test_a_shared_profile_is_ready_to_use_and_takes_go_to_ones_own(phone, taught
         expect(page.locator(".pattern")).to_contain_text("ring {name}")
         expect(page.get_by_role("button", name="Edit the pattern")).to_have_count(0)
     assert (takes(me), taught.contents()) == (dict.fromkeys(PHRASES[:2], 1), before)
+
+
+def test_pause_does_not_wait_for_a_slow_forecast(phone, taught, monkeypatch):
+    begun, allowed, review = threading.Event(), threading.Event(), Controller.review
+
+    def slow(*arguments):
+        begun.set()
+        allowed.wait(2 * PATIENCE)
+        return review(*arguments)
+
+    monkeypatch.setattr(Controller, "review", slow)
+    with Rig(profile=taught) as rig:
+        phone.open(rig.url + "#teach")
+        until(lambda: phone.page.title() and begun.is_set())
+        phone.tap("Pause")
+        expect(phone.state).to_have_text("Paused")
+        taught.add_take("another", taught.crops(1)[::-1], rate=25, tracked=True)
+        expect(phone.card("another")).to_be_visible()
+        allowed.set()
+        expect(phone.card("another")).to_contain_text("Understood")
+
+
+def test_taps_on_a_disabled_button_hold_nothing_up(phone, taught):
+    page = phone.page
+    page.clock.install()
+    with Rig(profile=taught) as rig:
+        phone.open(rig.url + "#teach")
+        phone.tap("Record", within=phone.card(PHRASES[0]))
+        start, rig.camera.unplugged = page.locator("#record-start"), True
+        expect(start).to_be_disabled()
+        page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 1)
+        start.tap(force=True)
+        rig.camera.unplugged = False
+        expect(start).to_be_enabled()

@@ -16,7 +16,7 @@ _ABANDONED = 5.0  # seconds without a frame, after which another page need not a
 _LOST = "The page that was the camera has lost its connection."
 # What a page may say before it hangs up.
 _GOODBYES = {
-    "hidden": "The page that is the camera is hidden, or its screen is locked. Open it again.",
+    "hidden": "The page that is the camera is hidden, closed or on a locked screen. Open it again.",
     "interrupted": "A call or another app has paused the camera of the phone.",
     "stopped": WAITING,
 }

@@ -109,6 +109,7 @@ class Page:
         self._updates = Updates(controller, constants)
         self._preview = Preview()
         self._connections: dict[str, WebSocket] = {}  # each page's newest, by the page's id
+        self._reviewing = asyncio.Lock()  # or many reviews could use up the threads
         self._ticking: asyncio.Task[None] | None = None
         self.routes: list[BaseRoute] = [
             *(Route(path, _send_file) for path in _FILES),
@@ -163,12 +164,22 @@ class Page:
 
     async def _answer(self, page: str, fields: Fields) -> object:
         request = commands.parse_json(fields, Command, _PageRequest)
+        if isinstance(request, GetReview):  # It can take seconds, and Pause must not wait for it.
+            return asyncio.create_task(self._review(request.profile))
         if isinstance(request, _PageRequest):
             return await asyncio.to_thread(self._answer_request, request)
         result = self._result_of(self._controller.send(request, page))
         # A take is answered later, so that the page can still end it.
         is_take = isinstance(request, commands.RecordTake)
         return asyncio.create_task(result) if is_take else await result
+
+    async def _review(self, name: str) -> Fields:
+        def review() -> Fields:
+            controller = self._controller
+            return describe_review(controller.taught().named(name), controller.review(name))
+
+        async with self._reviewing:
+            return await asyncio.to_thread(review)
 
     async def _result_of(self, outcome: Future[object]) -> object:
         try:
@@ -183,8 +194,6 @@ class Page:
                 return _describe_scene(controller.latest, controller.tracking)
             case GetStarterLists():
                 return starter_lists()
-            case GetReview(profile=name):
-                return describe_review(controller.taught().named(name), controller.review(name))
             case GetTake(profile=name, take=take):
                 return describe_take(controller.taught().named(name), take)
             case Speak(text=text):

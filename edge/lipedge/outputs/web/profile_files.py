@@ -1,6 +1,7 @@
 """Exports a profile to the page as a file, and takes one from it to import."""
 
 import asyncio
+import re
 import shutil
 import tempfile
 from collections.abc import AsyncIterator
@@ -44,7 +45,7 @@ async def _transfer(controller: Controller, request: Request) -> Response:
         else:
             response = await asyncio.to_thread(_export, controller, name, copy)
     except (LipedgeError, OSError, ClientDisconnect) as error:
-        message = str(error).replace(str(copy), "that file")
+        message = re.sub(f"(the profile )?{re.escape(str(copy))}", "that file", str(error))
         response = PlainTextResponse(without_folders(message), 400)
     finally:
         if response is None:

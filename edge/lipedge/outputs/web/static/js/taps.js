@@ -37,9 +37,9 @@ addEventListener(
 );
 
 const LONGEST_TAP_MS = 2000;
+const CLICK_MS = 100; // from lifting a finger to its click, if it gives one
 
 let held = null; // while a button is being tapped: the actions that wait
-let release = 0;
 
 /** Do `action` now, or when the tap under way has ended. It might move or replace the button. */
 export function outsideTaps(action) {
@@ -48,19 +48,24 @@ export function outsideTaps(action) {
 }
 
 function releaseIn(ms) {
-  clearTimeout(release);
-  release = setTimeout(() => {
-    const actions = held ?? [];
+  const actions = held;
+  setTimeout(() => {
+    if (!actions || held !== actions) return;
     held = null;
     for (const action of actions) action();
   }, ms);
 }
 
-function beginTap({ target }) {
-  if (!target.closest("button:not(.hold), a, label")) return;
-  held ??= [];
+function beginTap({ target, button, isPrimary }) {
+  const control = target.closest("button:enabled:not(.hold), a, label");
+  if (held || !control || button !== 0 || !isPrimary) return;
+  held = [];
   releaseIn(LONGEST_TAP_MS);
 }
 
 addEventListener("pointerdown", beginTap, { capture: true });
+addEventListener("pointerup", () => releaseIn(CLICK_MS));
 for (const end of ["click", "pointercancel"]) addEventListener(end, () => releaseIn(0));
+
+// An Enter key that is still held would press the button that its first press moved the focus to.
+addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());

@@ -71,7 +71,7 @@ async function chooseFound() {
   const exact = options.filter(({ text }) => sameWords(text, field.value));
   const [only, ...others] = exact.length ? exact : options.filter(({ phrase }) => phrase !== null);
   if (only && !others.length) await correct(chosen, only.phrase);
-  else byId("correct-options").querySelector("button")?.focus();
+  else if (only) byId("correct-options").querySelector("button")?.focus();
 }
 
 export function openCorrection(line) {

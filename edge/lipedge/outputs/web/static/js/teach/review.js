@@ -8,6 +8,7 @@ const NONE = { forecast: null, phrases: {}, warnings: [], bad_takes: {} };
 const listeners = [];
 let known = { profile: null, review: NONE };
 let asked = null; // the profile and revision that were last asked about
+let waiting = false; // for the answer
 
 export const currentReview = () => (known.profile === device.book?.profile ? known.review : NONE);
 
@@ -19,14 +20,13 @@ export async function refreshReview() {
   const { profile, revision } = device.book;
   const version = `${profile}/${revision}/${device.status.sensitivity}`;
   // Comparing every take costs the device time, so it waits until the recorder is closed.
-  if (version === asked || byId("recorder").open) return;
-  asked = version;
-  try {
-    known = { profile, review: await bookRequest("get_review") };
-  } catch {
-    return; // The connection or the profile is at fault, and the page says so already.
-  }
-  for (const listener of listeners) listener();
+  if (version === asked || waiting || byId("recorder").open) return;
+  [asked, waiting] = [version, true];
+  // After a failure, the connection or the profile is at fault, and the page says so already.
+  const review = await bookRequest("get_review").catch(() => null);
+  waiting = false;
+  if (review) known = { profile, review };
+  if (link.open) for (const listener of listeners) listener(); // They ask again if it is outdated.
 }
 
 /** A forecast is rough, so it is given in steps of 5%. */
