@@ -61,8 +61,14 @@ def test_gap_in_the_timestamps_is_kept_if_the_camera_was_silent_for_as_long():
     assert times(captured, captured + 500) == pytest.approx(captured)
 
 
-@pytest.mark.parametrize("stamp", [np.zeros_like, lambda seconds: 1000 * seconds, np.floor])
-def test_timestamps_that_are_constant_coarse_or_in_another_unit_do_no_harm(stamp):
+def unpadded(seconds):
+    """As "%d.%d" prints seconds and microseconds."""
+    return [float("{}.{}".format(*divmod(round(1e6 * each), 10**6))) for each in seconds]
+
+
+@pytest.mark.parametrize("arrival", [in_bursts, np.copy])
+@pytest.mark.parametrize("stamp", [np.zeros_like, lambda s: 1000 * s, np.floor, unpadded])
+def test_timestamps_that_are_coarse_garbled_or_in_another_unit_do_no_harm(stamp, arrival):
     captured = np.arange(400) / 25
-    found = times(in_bursts(captured), stamp(captured))
-    assert np.diff(found[100:]) == pytest.approx(0.04, abs=0.03)
+    found = times(arrival(captured), stamp(captured))
+    assert np.diff(found[100:]) == pytest.approx(0.04, abs=0.01)

@@ -14,6 +14,7 @@ _MIN_STEP = 0.001
 
 _ARRIVALS = 100  # that are remembered
 _BURSTS = 3  # The least delayed of this many bursts is taken to have had no delay.
+_STAMPS = 250  # in which one timestamp may fail to rise, as when a clock is set. More are unsound.
 _MIN_SHARE = 0.8  # of the usual time between two frames
 
 
@@ -90,6 +91,8 @@ class CaptureClock:
         self._timeline = Timeline()
         self._arrival = self._paced = self._paced_before = start
         self._least_delay = math.inf  # the least arrival time less frame time so far
+        self._last_stamp = -math.inf
+        self._failed_to_rise: deque[bool] = deque(maxlen=_STAMPS)
 
     def arrived(self, now: float) -> float:
         """Note each frame as it arrives, also one that will be skipped. Returns its paced time."""
@@ -98,6 +101,11 @@ class CaptureClock:
 
     def place(self, stamp: float | None) -> float:
         """The time of the frame that is given out now, in seconds since the first."""
+        if stamp is not None:
+            self._failed_to_rise.append(stamp <= self._last_stamp)
+            self._last_stamp = stamp
+        if self._failed_to_rise.count(True) > 1:
+            stamp = None
         step, self._paced_before = self._paced - self._paced_before, self._paced
         elapsed = self._arrival - self._least_delay - (self._timeline.last or 0.0)
         seconds = self._timeline.place(stamp, max(step, _MIN_STEP), max(elapsed, 0) + _MAX_AHEAD)
