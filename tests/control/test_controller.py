@@ -15,7 +15,7 @@ from lipedge.pipeline import clock
 from lipedge.profiles import list_profiles, profile_path
 from lipedge.recognisers.base import Hypothesis
 from tests.drawn import BOX, PHRASES, Played, hear, obey, script, states, texts, utterances
-from tests.waiting import PATIENCE
+from tests.waiting import PATIENCE, until
 
 
 def test_a_stalled_streams_command_is_too_late_and_its_time_says_when(reader, monkeypatch):
@@ -299,3 +299,24 @@ def test_a_programs_own_recogniser_gets_each_utterance():
         assert reader.read_frames(script("call home")[0]).text == "(20, 40) float32"
     with pytest.raises(TypeError, match="lacks `size`"):
         LipReader(recogniser=time)
+
+
+def test_a_profile_that_another_program_deletes_leaves_no_history(reader, anna):
+    hear(reader, "call home", 1.0)
+    assert len(reader.controller.history.lines) == 1
+    reader.controller.use_profiles([Profile.open("ben", create=True)])
+    anna.path.unlink()
+    list(reader.stream(Played(script(0.2)[0], live=True)))
+    until(lambda: not reader.controller.history.lines)
+
+
+def test_a_closed_reader_says_so(reader, anna):
+    frames, _ = script("call home")
+    reader.close()
+    for use, given in [
+        (reader.read_frames, frames),
+        (reader.push, frames[0]),
+        (reader.controller.use_profiles, [anna]),
+    ]:
+        with pytest.raises(LipedgeError, match="the reader is closed"):
+            use(given)

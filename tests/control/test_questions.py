@@ -75,7 +75,7 @@ def test_mqtt_answers_the_question(reader, anna, broker, line, sent):  # noqa: F
         assert json.loads(watcher.next().payload)["asks"] is True
         watcher.send("lipedge/car/command", line)
         events = []
-        until(lambda: events.extend(reader.flush()) or anna.contents().learnt)
+        until(lambda: events.extend(reader.flush()) or not reader.controller.question)
     assert texts(events) == sent
 
 

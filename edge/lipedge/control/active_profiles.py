@@ -11,12 +11,14 @@ from pathlib import Path
 
 from lipedge.control.commands import CommandError, Edit, RemovePhrase
 from lipedge.control.editor import ProfileEditor, add_if_unknown
+from lipedge.control.history import History
 from lipedge.control.learner import Learner
 from lipedge.crops.activity import RATE
 from lipedge.crops.features import FeatureExtractor
 from lipedge.pipeline.dialogue import Answered, WakePhrase
 from lipedge.profiles import (
     DEFAULT_PROFILE,
+    Contents,
     Profile,
     ProfileError,
     ProfileStack,
@@ -51,12 +53,14 @@ class ActiveProfile:
             raise CommandError("that is the wake phrase, and nothing could be read without it")
         return self.editor.apply(command)
 
-    def learn(self, answered: Answered) -> None:
+    def learn(self, answered: Answered, asked_with: Contents) -> None:
         """Each part of a confirmed command becomes a take. A no does not say which was wrong."""
         crops, parts = answered.heard.crops, answered.command.parts
         if crops is None or (len(parts) > 1 and not answered.yes):
             return
         try:
+            if not self.learner.stack.contents().keeps(asked_with):
+                return  # The ids may be other phrases' now.
             for phrase, span in parts:
                 said = crops[span] if len(parts) > 1 else crops
                 own = self.learner.stack.own_id(phrase)
@@ -124,7 +128,8 @@ class ActiveProfiles:
         """If it has no `phrases`, no active profile has it any more."""
         own = {each.name: each.wake for each in self.learnt if each.wake}
         text = next((phrase.text for phrase in own.values()), self.wake)
-        return WakePhrase(text, {name: each.id for name, each in own.items()}) if text else None
+        ids = {name: each.id for name, each in own.items() if each.id}
+        return WakePhrase(text, ids) if text else None
 
     def named(self, name: str | None = None) -> ActiveProfile:
         """By default the first."""
@@ -284,8 +289,8 @@ class ProfilePoller:
     A camera's frames never wait for learning. A recording's do, so its results never vary.
     """
 
-    def __init__(self, disk: Executor) -> None:
-        self._disk = disk
+    def __init__(self, disk: Executor, history: History) -> None:
+        self._disk, self._history = disk, history
         self._polling: Future[None] | None = None
         self.reset()
 
@@ -300,6 +305,7 @@ class ProfilePoller:
             if self._polling is not None:
                 self._polling.result()
             self._polling = self._disk.submit(profiles.poll)
+            self._disk.submit(self._history.remove_deleted)
             self._due = time.monotonic() + _LIVE_INTERVAL
 
     def before_recorded_frame(self, profiles: ActiveProfiles) -> None:

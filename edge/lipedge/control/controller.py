@@ -110,7 +110,7 @@ class Controller:
         # For a tool with commands of its own: what obeys each family of them, given the sender too.
         self.handlers: dict[type[Message], Callable[[Any, Hashable], object]] = {}
         self._queue = CommandQueue()
-        self._poller = ProfilePoller(self.disk)
+        self._poller = ProfilePoller(self.disk, self.history)
         self._button_presses, self._rehearsals = _ExpiringSet(), _ExpiringSet()
         self._just_pressed = False  # since the last frame, however briefly
         self._wake_lost = False
@@ -241,6 +241,7 @@ class Controller:
 
     def read(self, frames: Iterable[Frame], name: str, *, addressed: bool = False) -> Reading:
         """Read a clip, after learning from any answer to a question about the last one."""
+        self._require_open()
         self._settle()
         self.disk.submit(int).result()  # Its one thread has then stored that answer.
         self.learn()
@@ -288,6 +289,7 @@ class Controller:
 
     def use_profiles(self, profiles: Sequence[Profile]) -> None:
         """Like the command, but it waits for the disk, and takes any profiles."""
+        self._require_open()
         self.disk.submit(self.taught().use, profiles).result()
         self._follow(self.taught())
 
@@ -349,8 +351,7 @@ class Controller:
             self.pipeline.clock.live = None
 
     def _before_frame(self) -> None:
-        if self._queue.closed:
-            raise EngineError("the reader is closed")
+        self._require_open()
         self._run_commands()
         self._button_presses.expire()
         self._rehearsals.expire()
@@ -367,6 +368,10 @@ class Controller:
         if self.profiles:
             self._follow(self.profiles)
             self._pass_on_pause()
+
+    def _require_open(self) -> None:
+        if self._queue.closed:
+            raise EngineError("the reader is closed")
 
     def _run_commands(self) -> None:
         self._queue.run(self._obey)
@@ -398,7 +403,9 @@ class Controller:
         self.health.profile_problem = profiles.problem
         learnt = tuple(member.learner.latest for member in members)
         if list(map(id, learnt)) != list(map(id, self._learnt)):
-            self._learnt = learnt
+            before, self._learnt = {each.name: each.contents for each in self._learnt}, learnt
+            if not all(each.contents.keeps(before.get(each.name, Contents())) for each in learnt):
+                self.pipeline.note_changed_commands()
             profiles.recogniser.use(learnt)
             self.pipeline.speakers.profiles = learnt
             self.dialogue.wake = wake = profiles.wake_phrase
@@ -425,9 +432,9 @@ class Controller:
                 self.history.add(HistoryLine(event, paths, heard.crops, ids, heard.owner))
                 self._near_misses.note(event, found.best, self._learnt)
         for answered in result.answers if self.learns else ():
-            for member in self._members:
+            for member, learnt in zip(self._members, self._learnt, strict=False):
                 if answered.heard.familiar and member.profile.name == answered.heard.owner:
-                    self.disk.submit(member.learn, answered)
+                    self.disk.submit(member.learn, answered, learnt.contents)
         self.health.count_events(result.events)
         self.health.ignored = self.pipeline.ignored
         return result.events

@@ -96,6 +96,11 @@ class History:
         if not profile.exists():
             self.remove_profile(profile)
 
+    def remove_deleted(self) -> None:
+        """Another program may delete a profile, and later make someone else's under its name."""
+        for profile in {each for line in self.lines for each in line.profiles}:
+            self.remove_if_deleted(profile)
+
     def rename_profile(self, old: Path, new: Path) -> None:
         with self._lock:
             self.lines = tuple(_renamed(line, old, new) for line in self.lines)

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
+from dataclasses import replace
 
 from lipedge.core.errors import EngineError
 from lipedge.crops.features import FeatureExtractor
@@ -17,6 +18,7 @@ from lipedge.profiles import (
     Profile,
     ProfileError,
     ProfileStack,
+    phrase_key,
 )
 from lipedge.recognisers.phrases.index import IndexBuilder, LearntProfile, PhraseIndex
 
@@ -46,6 +48,7 @@ class Learner:
         self._worker = ThreadPoolExecutor(1, "lipedge-learner")
         self._tracked = tracked
         self._wake_text = wake  # None: the profile's own wake phrase. "": none.
+        self._own_wake: tuple[Phrase, set[str]] | None = None  # as last seen, with its takes
         self._lock = threading.RLock()
         self._revision: int | None = None
         self._contents = Contents()  # as last read
@@ -96,12 +99,28 @@ class Learner:
     def _find_wake(self) -> Phrase | None:
         """By its text, since in a file that was replaced its id may be another phrase's."""
         if self._wake_text is None:
-            return self._contents.phrases.get(self._contents.wake or 0)
+            return self._find_own_wake()
         with suppress(ProfileError):
             phrase = self.stack.phrase_once_called(self._wake_text)
             self._wake_text = phrase.text  # It is followed through each renaming.
             return phrase
         return None
+
+    def _find_own_wake(self) -> Phrase | None:
+        """It goes only by being turned off. If it is lost with its file or takes, its id is 0."""
+        contents = self._contents
+        if own := contents.phrases.get(contents.wake or 0):
+            self._own_wake = own, _digests(contents, own)
+            return own
+        if self._own_wake is None:
+            return None
+        last, digests = self._own_wake
+        same = (p for p in contents.phrases.values() if phrase_key(p.text) == phrase_key(last.text))
+        found = next(same, replace(last, id=0))
+        if found.id == last.id and _digests(contents, found) == digests:
+            self._own_wake = None
+            return None
+        return found
 
     def _start_build(self) -> None:
         self._wanted = self._contents
@@ -186,6 +205,10 @@ def _make_templates(index: PhraseIndex, before_each: Callable[[], None]) -> None
         for phrase in matcher.takes:
             before_each()
             matcher.templates(phrase)
+
+
+def _digests(contents: Contents, phrase: Phrase) -> set[str]:
+    return {take.digest for take in contents.takes if take.phrase == phrase.id}
 
 
 def _takes(contents: Contents) -> set[tuple[int, str, int | None]]:

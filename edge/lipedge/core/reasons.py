@@ -38,7 +38,7 @@ EXPLANATIONS: dict[Reason, Explanation] = {
     "missing_slot": Explanation("The {missing_slot} was not clear.", "Say it now, on its own."),
     "value_alone": Explanation('"{best}" is only a part of a command.', "Say the whole command."),
     "inactive": Explanation(
-        '"{best}" is not active now.', "Choose a context that has it, or say another command."
+        '"{best}" is not active now.', "Choose a context that has it, or make it a command again."
     ),
     "outside_set": Explanation(
         "That looks like none of the commands.", "Say one of them, with no other words."

@@ -33,6 +33,7 @@ ADDRESSED_PRIOR = PRIOR + 1.0
 _WAKE_PRIOR = PRIOR + 2.5  # Waking by mistake does nothing by itself.
 _QUESTION_BAND = {False: 1.5, True: 2.5}  # below the threshold, by whether speech is addressed
 
+_VETOES: tuple[Reason, ...] = ("after_other_speech", "several_faces")
 _ANSWERS = {"answer.yes": True, "answer.no": False}  # intents. A phrase may also be just the word.
 
 
@@ -104,11 +105,16 @@ class SamePerson:
 
 
 @dataclass(frozen=True, slots=True)
+class CommandsChanged:
+    """A command was edited or removed, so a question or a half-said one may be out of date."""
+
+
+@dataclass(frozen=True, slots=True)
 class Forget:
     """What was begun cannot go on, as with a lost camera, a new clock or other profiles."""
 
 
-Input = Heard | Tick | Answer | Pause | Context | SamePerson | Forget
+Input = Heard | Tick | Answer | Pause | Context | SamePerson | CommandsChanged | Forget
 
 
 # States
@@ -259,6 +265,10 @@ class Dialogue:
             case _, SamePerson(face=face):
                 state = self._without_question()
                 self.state = replace(state, face=face) if isinstance(state, Awake) else Idle()
+            case Asking() as question, CommandsChanged():
+                self.state = question.before
+            case Awaiting(), CommandsChanged():
+                self.state = Idle()
             case Asking() as question, Answer():
                 return self._answer(question, event, now)
             case _, Heard() if self.wakes(event.recognition):
@@ -323,6 +333,8 @@ class Dialogue:
     def _answer(self, question: Asking, answer: Answer, now: float) -> list[Output]:
         if not answer.yes:
             self.state = question.before
+            if question.reading.reason in _VETOES:  # It was read rightly, and was not meant.
+                return []
             return [Answered(question.heard, question.choices[0], yes=False)]
         for choice in question.choices:
             if answer.text in (None, choice.text):

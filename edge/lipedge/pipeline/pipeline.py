@@ -112,6 +112,7 @@ class Pipeline:
         self._faces: dict[int, _Face] = {}
         self._speaker: int | None = None  # the face that the mouth stream follows
         self._resumed_at = -math.inf  # when listening began after a gap; infinite during one
+        self._commands_changed_at = -math.inf
         self._frozen = 0.0
         self._box_empty = False  # whether a fixed box seems to show no mouth
         self._state: StateName | None = None
@@ -147,6 +148,7 @@ class Pipeline:
             self.tell(inputs.Forget())
             self.clock.reset()
             self.speakers.reset()
+            self._commands_changed_at = -math.inf
         elif self._state is None:  # A question about a clip or an earlier stream ends here.
             self.tell(inputs.Forget())
         self._check_pace(frame.time - self.time)
@@ -184,6 +186,11 @@ class Pipeline:
         self._faces.clear()
         self._resumed_at = math.inf
         self.tell(inputs.Forget())
+
+    def note_changed_commands(self) -> None:
+        """Speech that has ended may have been read with the old ones, so it is not obeyed."""
+        self._commands_changed_at = self.time
+        self.tell(inputs.CommandsChanged())
 
     def interrupt(self, reason: str, take: TakeSink | None = None) -> Result:
         """Frames have stopped coming, and may come again."""
@@ -294,6 +301,8 @@ class Pipeline:
     def _hear(self, id: int, face: _Face, spoken: Spoken) -> None:
         if self.clock.age(spoken.end) > MAX_AGE and not spoken.recognitions[0].words:
             spoken = spoken.refused("too_late")
+        elif spoken.end < self._commands_changed_at:
+            spoken = spoken.refused("learning")
         spoken = face.hindrances.weigh(spoken, spoken.start - MAX_GAP)
         for part in self._around_wake_phrase(spoken):
             if (heard := self.speakers.attribute(id, part, part.start)) is None:

@@ -1,7 +1,7 @@
 """Everything in a profile but the crops, as it was at one moment."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from lipedge.profiles.patterns import FixedPart, Pattern, SlotValue
 from lipedge.profiles.values import Phrase, Take, phrase_key, speaker_name
@@ -29,6 +29,18 @@ class Contents:
     def speakers(self) -> list[str]:
         """The names on its takes."""
         return list(dict.fromkeys(take.speaker for take in self.takes if take.speaker))
+
+    def keeps(self, earlier: "Contents") -> bool:
+        """Whether all the earlier phrases and patterns still have their ids and meanings."""
+
+        def meaning(each: Phrase | None) -> object:
+            return each and replace(each, takes=0, group=None)
+
+        return (
+            all(meaning(self.phrases.get(n)) == meaning(p) for n, p in earlier.phrases.items())
+            and all(each in self.patterns for each in earlier.patterns)
+            and all(v in self.slots.get(name, ()) for name, vs in earlier.slots.items() for v in vs)
+        )
 
     def needed(self) -> list[Phrase]:
         """All that a person records: the commands, the parts of patterns and the wake phrase."""

@@ -102,6 +102,13 @@ def test_a_client_of_a_proxy_needs_the_token_though_the_proxy_is_ours(headers):
             connect(f"ws://{host}/events", sock=sock, additional_headers=headers)
 
 
+@pytest.mark.parametrize("given", ["car.example:8443", "https://Car.example/"])
+def test_an_allowed_name_may_be_given_as_in_an_address(given):
+    with serving(hosts=(given,)) as server:
+        address = f"/?token={token_file().read_text()}"
+        assert get(server, address, Host="car.example:8443").status == 200
+
+
 def test_our_own_page_is_let_in_and_cannot_be_framed(local):
     with listen(local, origin=f"http://127.0.0.1:{local.port}") as client:
         assert "state" in client.recv()

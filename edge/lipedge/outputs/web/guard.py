@@ -63,7 +63,9 @@ class Guard:
         self._token = token
         self._lan = lan
         own = socket.gethostname()
-        names = ["localhost", *hosts, *([own, f"{own}.local"] if lan else [])]
+        # A name may be given as it stands in an address, with a scheme or a port.
+        given = (host.rpartition("//")[2].partition("/")[0].partition(":")[0] for host in hosts)
+        names = ["localhost", *given, *([own, f"{own}.local"] if lan else [])]
         self._names = {name.lower() for name in names}
         self._sockets = 0
 
