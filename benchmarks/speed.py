@@ -16,9 +16,16 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+import av
 import numpy as np
 
-from benchmarks.material import children_seconds, keep_to_one_core, speech, teach_sentences
+from benchmarks.material import (
+    children_seconds,
+    grid_clips,
+    keep_to_one_core,
+    speech,
+    teach_sentences,
+)
 from lipedge.tools.bench.timing import time_in_turns
 from tests.footage import LANDMARKER, write_video
 
@@ -47,6 +54,22 @@ with vision.FaceLandmarker.create_from_options(options) as tracker, av.open(sys.
         found += bool(tracker.detect_for_video(image, round(frame.time * 1000)).face_landmarks)
 print(found)
 """
+
+
+def join(clips, path):
+    """Their packets are copied. Encoding them again would choose the cost of decoding."""
+    with av.open(str(path), "w") as joined:
+        stream, start = None, 0
+        for clip in clips:
+            with av.open(str(clip.path)) as part:
+                video = part.streams.video[0]
+                stream = stream or joined.add_stream_from_template(video)
+                for packet in (each for each in part.demux(video) if each.size):
+                    packet.pts, packet.dts = packet.pts + start, packet.dts + start
+                    packet.stream = stream
+                    joined.mux(packet)
+                start += video.duration
+    return path
 
 
 def commands(video, profile, checkouts):
@@ -115,7 +138,7 @@ def main():
     if not LANDMARKER.is_file():
         return print(f"skipped: no FaceLandmarker bundle at {LANDMARKER}")
     with tempfile.TemporaryDirectory() as scratch:
-        video = arguments.video or write_video(Path(scratch) / "joined.mp4", speech(20))
+        video = arguments.video or join(grid_clips("test")[:20], Path(scratch) / "joined.mp4")
         start = write_video(Path(scratch) / "start.mp4", itertools.islice(speech(1), 10, 12))
         profile = arguments.profile or teach_sentences(Path(scratch) / "twenty.lipedge", 20)
         if not compare(video, start, profile, arguments.checkout, arguments.rounds):
