@@ -35,7 +35,7 @@ class CpuBackend:
         self.detail, self._threads = version(), threads
 
     def __call__(self, graph: Path) -> OnnxRuntimeEngine:
-        return OnnxRuntimeEngine(graph, session_options(self._threads), _open_session)
+        return OnnxRuntimeEngine(graph, session_options(self._threads), _open_lean_session)
 
     def profile(self, graph: Path, inputs: Sequence[Inputs]) -> list[list[OperatorTime]]:
         return profile_operators(graph, session_options(self._threads), _open_session, inputs)
@@ -48,10 +48,14 @@ def _open_session(graph: Path, options: Any) -> Any:
     return import_onnxruntime().InferenceSession(prepare(graph, options), options, [CPU])
 
 
+def _open_lean_session(graph: Path, options: Any) -> Any:
+    """An arena keeps working memory between runs, which only a large graph gains from."""
+    options.enable_cpu_mem_arena = graph.stat().st_size > _LARGE_BYTES
+    return _open_session(graph, options)
+
+
 def prepare(graph: Path, options: Any) -> str | bytes:
     """Adapt the session's `options` to the graph, and return what the session should load."""
-    # An arena keeps a graph's working memory between runs, which only a large graph gains from.
-    options.enable_cpu_mem_arena = graph.stat().st_size > _LARGE_BYTES
     with graph.open("rb") as file:
         head = file.read(_HEAD_BYTES)
     int8 = b"DequantizeLinear" in head
