@@ -9,7 +9,6 @@ import numpy as np
 import onnx
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from lipedge.engines.cpu_rewrites import PRODUCT
 from lipedge_export.simplify import RECURRENT_OPERATORS, shapes_of
 
 _LEAST_TABLE = 4096  # numbers
@@ -174,7 +173,7 @@ def with_separate_biases(model: onnx.ModelProto) -> onnx.ModelProto:
             return None
         if node.input[1] not in editor.constants or node.input[2] not in editor.constants:
             return None
-        given, product = attributes_of(node), node.name + PRODUCT
+        given, product = attributes_of(node), f"{node.name}.product"
         bias = editor.values(node.input[2]) * np.float32(given.pop("beta", 1))
         return [
             helper.make_node("Gemm", node.input[:2], [product], node.name, **given),

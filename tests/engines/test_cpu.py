@@ -72,23 +72,6 @@ def test_layers_that_share_an_input_run_on_integer_kernels(tmp_path):
     assert (counts["QLinearConv"], counts["Conv"]) == (2, 0)
 
 
-def test_matrix_products_take_in_their_biases_and_relus_with_the_same_result(tmp_path):
-    text = """g (float[1,32] x) => (float[1,32] y) {
-        first = Gemm(x, a, bias)
-        hidden = Relu(first)
-        y = Gemm<transB = 1>(hidden, b, bias)
-    }"""
-    random = np.random.default_rng(0)
-    a, b = random.normal(size=(2, 32, 32))
-    source = write_graph(tmp_path / "g.onnx", text, a=a, b=b, bias=random.normal(0, 5, 32))
-    inputs, graph = [random_inputs(source, seed) for seed in range(16)], tmp_path / "int8.onnx"
-    lower(source, graph, "int8", Samples(inputs, inputs, []), 1, "minmax")
-    assert kernels(graph) == {"QuantizeLinear": 1, "QGemm": 2}
-    assert (
-        drift(*(engine_loader("cpu")(each).run(inputs[0])["y"] for each in (source, graph))) < 0.03
-    )
-
-
 def kernels(graph):
     options = session_options()
     options.optimized_model_filepath = str(optimised := graph.with_name("optimised.onnx"))

@@ -68,8 +68,7 @@ def prepare(graph: Path, options: Any) -> str | bytes:
     # avoids them, but does so on chips with VNNI too, where it doubles the time.
     if not int8 or not has_fast_int8():
         options.add_session_config_entry("session.x64quantprecision", "1")
-    small = len(head) < _HEAD_BYTES
-    if not (int8 and (small or b"Conv" in head)):
+    if not (int8 and b"Conv" in head):
         return str(graph)
 
     def rewrite() -> bytes:
@@ -77,6 +76,7 @@ def prepare(graph: Path, options: Any) -> str | bytes:
 
         return rewritten(graph)
 
+    small = len(head) < _HEAD_BYTES
     return _cached(rewrite, _REWRITES.read_text("utf-8"), graph) if small else rewrite()
 
 

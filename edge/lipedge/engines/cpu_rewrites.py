@@ -18,11 +18,7 @@ RELU_ZERO_POINT = "lipedge.relu_zero_point"
 # frames are real, and the lowest end of such a Slice is the padded length.
 PADDED_SLICE = "lipedge_padded"
 
-# Ends the name of a Gemm's output if the next node adds its bias, as TensorRT wants it.
-PRODUCT = ".product"
-
 _MIDDLE = "lipedge.unsigned_zero_point"
-_LOWEST = "lipedge.lowest_zero_point"
 _MICROSOFT = "com.microsoft"  # the domain of ONNX Runtime's own operators
 
 
@@ -40,35 +36,20 @@ def rewritten(graph: Path) -> bytes:
 
 
 def _quantise_biases(model: ModelProto) -> None:
-    """Give INT8 layers INT32 biases. ONNX Runtime 1.18 runs a convolution in float otherwise.
-
-    A matrix product also takes over the addition of its bias, which saves an operator.
-    """
-    constants, readers = (
-        {tensor.name: tensor for tensor in model.graph.initializer},
-        _readers(model),
-    )
+    """Give INT8 convolutions INT32 biases. ONNX Runtime 1.18 runs them in float otherwise."""
+    constants = {tensor.name: tensor for tensor in model.graph.initializer}
     dequantisers = (node for node in model.graph.node if node.op_type == "DequantizeLinear")
     scales = {node.output[0]: constants.get(node.input[1]) for node in dequantisers}
-    for layer in [node for node in model.graph.node if node.op_type in ("Conv", "Gemm")]:
-        after, bias = readers[layer.output[0]], layer.input[2:]
-        separate = layer.op_type == "Gemm" and layer.output[0].endswith(PRODUCT) and not bias
-        if separate and [node.op_type for node in after] == ["Add"]:
-            bias = after[0].input[1:]
-        found = [*map(scales.get, layer.input[:2]), *map(constants.get, bias)]
+    for conv in [node for node in model.graph.node if node.op_type == "Conv"]:
+        found = [*map(scales.get, conv.input[:2]), *map(constants.get, conv.input[2:])]
         arrays = [numpy_helper.to_array(tensor) for tensor in found if tensor is not None]
         if len(arrays) < 3 or arrays[0].size > 1 or arrays[2].dtype != np.float32:
-            continue
-        if arrays[2].ndim != 1 or arrays[1].size not in (1, arrays[2].size):
             continue
         scale = np.broadcast_to(arrays[0] * arrays[1], arrays[2].shape)
         integers = np.rint(arrays[2] / scale)
         if not np.abs(integers).max() < 2**30:
             continue
-        if separate:
-            _make_identity(after[0], layer.output[0])
-        name = f"{layer.output[0]}.bias"
-        layer.input[2:] = [name]
+        conv.input[2] = name = f"{conv.output[0]}.bias"
         parts = {f"{name}.int32": integers.astype(np.int32), f"{name}.scale": scale}
         model.graph.initializer.extend(numpy_helper.from_array(v, k) for k, v in parts.items())
         model.graph.node.insert(0, helper.make_node("DequantizeLinear", [*parts], [name], axis=0))
@@ -100,9 +81,7 @@ def _share_unsigned_pairs(model: ModelProto) -> None:
     ONNX Runtime makes a signed pair unsigned itself, but only one that has a single reader.
     """
     scalars, readers, outputs = _scalars(model), _readers(model), _outputs(model)
-    for name, zero in ((_MIDDLE, 128), (_LOWEST, 0)):
-        model.graph.initializer.append(numpy_helper.from_array(np.array(zero, "u1"), name))
-    makers = {node.output[0]: node.op_type for node in model.graph.node}
+    model.graph.initializer.append(numpy_helper.from_array(np.array(128, "u1"), _MIDDLE))
 
     def signed(node: NodeProto, operator: str) -> bool:
         if node.op_type != operator or len(node.input) < 3 or node.input[1] not in scalars:
@@ -117,9 +96,7 @@ def _share_unsigned_pairs(model: ModelProto) -> None:
         after = readers[quantise.output[0]]
         if len(after) == 1 and signed(after[0], "DequantizeLinear"):
             (dequantise,), key = after, (quantise.input[0], scalars[quantise.input[1]])
-            # With a zero point of 0, ONNX Runtime needs no operator for the ReLU.
-            after_relu = makers.get(quantise.input[0]) == "Relu"
-            quantise.input[2] = dequantise.input[2] = _LOWEST if after_relu else _MIDDLE
+            quantise.input[2] = dequantise.input[2] = _MIDDLE
             first = rounded.setdefault(key, dequantise.output[0])
             if first != dequantise.output[0]:
                 _make_identity(quantise, quantise.input[0])
