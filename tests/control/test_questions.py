@@ -77,6 +77,8 @@ def test_mqtt_answers_the_question(reader, anna, broker, line, sent):  # noqa: F
         events = []
         until(lambda: events.extend(reader.flush()) or not reader.controller.question)
     assert texts(events) == sent
+    reader.close()  # It first stores what it has learnt.
+    assert [take.text for take in anna.contents().learnt] == sent
 
 
 @pytest.mark.parametrize(("held", "spoken"), [(True, True), (False, False)])

@@ -1,6 +1,5 @@
 """Runs the fixed filters and the lip encoder over a stream of crops, or over a clip."""
 
-import threading
 from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
@@ -20,7 +19,7 @@ from lipedge.crops.light import FIXED_TOLERANCE, LightSteadier
 from lipedge.crops.resample import Resampler, Sample
 from lipedge.crops.window import WINDOW_FRAMES
 from lipedge.engines import Engine, EngineLoader
-from lipedge.engines.engine import Inputs
+from lipedge.engines.engine import SharedEngine
 from lipedge.files.atomic import sha256
 from lipedge.models.folder import ENCODER_FILE, EmbeddingManifest, Model
 
@@ -89,21 +88,6 @@ def activity_of(steps: Sequence[FrameFeatures]) -> Floats:
     return np.array([step.activity for step in steps], np.float32)
 
 
-class _SharedEngine:
-    """An engine may have one set of buffers, so threads take turns."""
-
-    def __init__(self, engine: Engine) -> None:
-        self._engine, self._lock = engine, threading.Lock()
-
-    def run(self, inputs: Inputs) -> dict[str, Floats]:
-        with self._lock:
-            return self._engine.run(inputs)
-
-    def close(self) -> None:
-        with self._lock:
-            self._engine.close()
-
-
 class FeatureExtractor:
     """Holds the graphs. Without an embedding it can find speech, but not compare it."""
 
@@ -115,7 +99,7 @@ class FeatureExtractor:
         with ExitStack() as engines:
 
             def opened(graph: Path) -> Engine:
-                return engines.enter_context(closing(_SharedEngine(load(graph))))
+                return engines.enter_context(closing(SharedEngine(load(graph))))
 
             self.motion, self._shape = map(opened, FILTER_GRAPHS)
             if embedding is not None:

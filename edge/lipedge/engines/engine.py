@@ -1,6 +1,7 @@
 """What every engine offers, and the check that each makes of its own outputs."""
 
 import math
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,21 @@ class Engine(Protocol):
 
 
 EngineLoader = Callable[[Path], Engine]
+
+
+class SharedEngine:
+    """An engine may have one set of buffers, so threads take turns."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._lock = engine, threading.Lock()
+
+    def run(self, inputs: Inputs) -> dict[str, Floats]:
+        with self._lock:
+            return self._engine.run(inputs)
+
+    def close(self) -> None:
+        with self._lock:
+            self._engine.close()
 
 
 @dataclass(frozen=True, slots=True)

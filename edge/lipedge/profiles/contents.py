@@ -36,7 +36,7 @@ class Contents:
         def meaning(each: Phrase | None) -> object:
             return each and replace(each, takes=0, group=None)
 
-        return (
+        return self is earlier or (
             all(meaning(self.phrases.get(n)) == meaning(p) for n, p in earlier.phrases.items())
             and all(each in self.patterns for each in earlier.patterns)
             and all(v in self.slots.get(name, ()) for name, vs in earlier.slots.items() for v in vs)
